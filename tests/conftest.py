@@ -5,7 +5,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from bmem.kit.pdf import FLAGS, find_browser
+from bmem.course.kit.pdf import FLAGS, find_browser
 
 # The same examples on every run, and no deadline: a test must not pass or fail by luck or by load.
 settings.register_profile("bmem", derandomize=True, deadline=None, database=None)

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 LIBRARY = Path(__file__).parents[1] / "bmem"
-ORDER = ["cli", "kit", "course", "runs", "show", "probes", "learn", "measure", "tasks", "exact", "formats"]
-ORDER += ["models", "episodes", "arrays", "errors"]
+BOOKS_OWN = ["cli", "course", "runs"]
+ORDER = [*BOOKS_OWN, "show", "probes", "learn", "measure", "tasks", "samples", "exact", "formats"]
+ORDER += ["models", "episodes", "arrays", "progress", "symbols", "errors"]
 MODULES = sorted(path.relative_to(LIBRARY) for path in LIBRARY.rglob("*.py"))
 
 
@@ -38,6 +39,10 @@ def test_imports_run_down_the_list(module):
         if part in above and not (part == "show" and function.startswith("_repr_"))
     ]
     assert upward == []
+
+
+def test_the_front_door_imports_none_of_the_books_code():
+    assert [part for part, _ in imports(Path("__init__.py")) if part in BOOKS_OWN] == []
 
 
 def test_certify_loads_nothing_heavy():

@@ -71,7 +71,7 @@ def build_course(arguments: argparse.Namespace) -> int:
     require("course", "playwright", "pypdf", "sphinx_revealjs", "setuptools")
     if failure := build_book(arguments):
         return failure
-    from bmem.kit.assemble import assemble
+    from bmem.course.kit.assemble import assemble
 
     assemble(root, kit := root / "_build" / "course")
     print(f"The course kit is in {kit}")

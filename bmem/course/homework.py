@@ -6,7 +6,7 @@ A sheet may be graded long after it was set, so the draws use a hash and no libr
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations, count
@@ -16,6 +16,7 @@ import numpy as np
 from bmem.arrays import entropy
 from bmem.episodes import Episodes
 from bmem.exact.certificate import Certificate
+from bmem.exact.distortion import partitions
 from bmem.exact.solver import certify
 
 CUES = "abcdef"
@@ -63,22 +64,10 @@ class Homework:
     @cached_property
     def colourings(self) -> list[Cells]:
         """Step 2's partitions that no merging can improve, from the cheapest."""
-        valid = [cells for cells in partitions(CUES) if not self.clashes(cells)]
+        every = (tuple(sorted(map("".join, cells))) for cells in partitions(CUES))
+        valid = [cells for cells in every if not self.clashes(cells)]
         tight = [cells for cells in valid if all(self.clashes([a + b]) for a, b in combinations(cells, 2))]
         return sorted(tight, key=lambda cells: (round(self.rate(cells), 9), cells))
-
-
-def partitions(cues: str) -> Iterator[Cells]:
-    """
-    >>> list(partitions("ab"))
-    [('a', 'b'), ('ab',)]
-    """
-    if not cues:
-        yield ()
-        return
-    for cells in partitions(cues[:-1]):
-        yield (*cells, cues[-1])
-        yield from ((*cells[:at], cell + cues[-1], *cells[at + 1 :]) for at, cell in enumerate(cells))
 
 
 @lru_cache(64)

@@ -174,10 +174,10 @@ def _mark_cells(task: Homework, text: str) -> tuple[float, str]:
     return (1, "right") if spare < 1e-9 else (0.5, f"safe, but {spare:.3f} bits above the least")
 
 
-def grade(seed: str, returned: str) -> Grade:
+def grade(seed: str, text: str) -> Grade:
     """Mark a returned sheet. Any best partition is accepted, and numbers within 0.01."""
     fields: dict[str, str] = {}
-    for line in returned.splitlines():
+    for line in text.splitlines():
         if found := re.fullmatch(r"(?i)\s*(format|student|answer\s*\d)\s*:(.*)", line):
             key, value = "".join(found[1].lower().split()), found[2].strip()
             if value and fields.setdefault(key, value) != value:
@@ -187,19 +187,19 @@ def grade(seed: str, returned: str) -> Grade:
     if fields.get("format", str(FORMAT)) != str(FORMAT):
         raise InputError(f"the sheet has format {fields['format'][:20]!r}, and this bmem reads {FORMAT}")
     task = _checked(seed, fields["student"])
-    table = re.findall(r"(?m)^\|\s*[a-f]\s*\|\s*(\d+)\s*\|", returned)
+    table = re.findall(r"(?m)^\|\s*[a-f]\s*\|\s*(\d+)\s*\|", text)
     if table and table != list(map(str, task.weights)):
         raise InputError("its table is not this student's: check the seed and the name")
     marks, numbers = [], _numbers(task)
     for number, points in enumerate(QUESTIONS.values(), 1):
-        if not (text := fields.get(f"answer{number}", "").lower()):
+        if not (answer := fields.get(f"answer{number}", "").lower()):
             share, comment = 0.0, "no answer"
         elif number in numbers:
-            share, comment = _mark_numbers(text, numbers[number])
+            share, comment = _mark_numbers(answer, numbers[number])
         elif number == 4:
-            right = re.match(r"\W*yes\b" if task.certificate.steps[1].transitive else r"\W*no\b", text)
+            right = re.match(r"\W*yes\b" if task.certificate.steps[1].transitive else r"\W*no\b", answer)
             share, comment = (1, "right") if right else (0, "wrong")
         else:
-            share, comment = (_mark_pairs if number == 3 else _mark_cells)(task, text)
+            share, comment = (_mark_pairs if number == 3 else _mark_cells)(task, answer)
         marks.append((round(share * points, 2), comment))
     return Grade(fields["student"], tuple(marks))

@@ -9,7 +9,7 @@ import nbformat
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-from bmem.kit.plain import Names, plain_notebook
+from bmem.course.kit.plain import Names, plain_notebook
 
 names_in = cache(Names)
 

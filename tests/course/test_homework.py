@@ -17,7 +17,7 @@ def answered(**changes):
     text = worked_answer("secret", "1")
     for name, answer in changes.items():
         text = re.sub(f"answer {name[1]}: .*", f"answer {name[1]}: {answer}", text)
-    return grade("secret", text)
+    return grade(seed="secret", text=text)
 
 
 def test_each_student_has_another_task_and_the_working_agrees_with_the_solver():

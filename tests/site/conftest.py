@@ -18,7 +18,7 @@ def site():
 
 @pytest.fixture(scope="session")
 def unpacked_wheel(tmp_path_factory):
-    from bmem.kit.assemble import write_wheel
+    from bmem.course.kit.assemble import write_wheel
 
     folder = tmp_path_factory.mktemp("wheel")
     write_wheel(ROOT, folder)

@@ -11,7 +11,7 @@ import pypdf
 import pytest
 
 from bmem.course.checks import CHECKS
-from bmem.kit.assemble import is_lecture, pages_of
+from bmem.course.kit.assemble import is_lecture, pages_of
 
 pytestmark = pytest.mark.site
 

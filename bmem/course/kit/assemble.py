@@ -12,9 +12,9 @@ from pathlib import Path
 import nbformat
 from sphinx_external_toc.parsing import parse_toc_yaml
 
-from bmem.kit import slides
-from bmem.kit.pdf import print_book
-from bmem.kit.plain import Names, plain_notebook
+from bmem.course.kit import slides
+from bmem.course.kit.pdf import print_book
+from bmem.course.kit.plain import Names, plain_notebook
 
 PACKAGED = ("bmem", "book/results", "notebooks/experiments", "pyproject.toml", "setup.py", "README.md")
 
