@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from bmem import InputError
 from bmem.cli import main
 from bmem.course import grade, sheet, worked_answer
-from bmem.course.homework import CUES, draw, partitions
+from bmem.course.homework import CUES, draw
+from bmem.exact.distortion import partitions
 
 
 def answered(**changes):
@@ -61,7 +62,7 @@ def test_mistakes_are_named():
     assert answered(q6="0 nan 9 9 9").marks[5] == (0.4, "wrong at step 2, 3, 4, 5")
     assert answered(q4="maybe", q1="two").points == 8
     least = task.certificate.steps[1].lower
-    for cells in partitions(CUES):
+    for cells in (["".join(cell) for cell in partition] for partition in partitions(CUES)):
         right = 0 if task.clashes(cells) else 2 if task.rate(cells) < least + 1e-9 else 1
         assert answered(q5=" | ".join(cells)).marks[4][0] == right
 
