@@ -15,8 +15,6 @@ from typing import Any
 from bmem.errors import InputError
 
 PROFILES = ("smoke", "book", "paper")
-OURS = ("guided", "marginal")
-INGREDIENTS = ("cuts", "balance", "counting", "merging", "bonus", "commit")
 SET_BY_RUNNER = ("profile", "seeds")
 Parameters = dict[str, Any]
 Grid = list[tuple[Parameters, range]]

@@ -8,16 +8,16 @@ import pytest
 
 from bmem import learn
 from bmem.errors import InputError
-from bmem.learn.arm import arm_learner
 from bmem.runs import load
-from bmem.runs.arm import Bench, settings_for
 from bmem.runs.film import replay
+from bmem.runs.recipes.bench import Bench
+from bmem.runs.recipes.sizes import settings_for
 from bmem.runs.rules import acquisition, anticipation, modes, senses, surplus
 from bmem.tasks import arm
 
 committed = cache(load)
 TASK, SMOKE = arm.a_prime(modes=4, gap2=1), settings_for("smoke", updates=2, closed_loop=16)
-PLAIN = arm_learner("plain", TASK, learn.Code(), learn.Rate(), 16)
+PLAIN = learn.Learner(learn.Code(), [learn.Imitation(), learn.Rate()], 16)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def bench():
 
 def test_no_two_recordings_share_an_episode_and_only_the_demonstrations_wobble(bench):
     benches = bench, Bench(TASK, SMOKE, tuning=True)
-    recordings = [r for b in benches for r in (b.training, b.examination.recording, b.independent.recording)]
+    recordings = [r for b in benches for r in (b.training, b.evaluation.recording, b.independent.recording)]
     starts = np.concatenate([recording.observations[:, 0] for recording in recordings])
     assert len(np.unique(starts, axis=0)) == len(starts)
     assert [recording.task.wobble > 0 for recording in recordings] == [True, False, False] * 2
@@ -39,8 +39,8 @@ def test_tuning_refuses_the_reported_seeds():
 
 
 def test_the_gate_needs_the_side_as_well_as_the_slot(bench):
-    hidden = bench.examination.symbols.hidden
-    both, slot = (bench.examination.audit(codes) for codes in (hidden["mode"], hidden["slot"]))
+    hidden = bench.evaluation.symbols.hidden
+    both, slot = (bench.evaluation.audit(codes) for codes in (hidden["mode"], hidden["slot"]))
     assert bench.passes(both) and not bench.passes(slot) and slot.relaxed_gate("gap2", "place")
 
 
@@ -49,7 +49,7 @@ def test_a_diverged_policy_fails_its_episodes_and_is_still_scored(bench):
     policy = replace(policy, weights={name: weight * np.nan for name, weight in policy.weights.items()})
     driven, codes = bench.drive(policy)
     scores = bench.score(
-        policy, bench.examination.audit(np.zeros_like(bench.examination.symbols.actions)), driven
+        policy, bench.evaluation.audit(np.zeros_like(bench.evaluation.symbols.actions)), driven
     )
     assert codes.shape == driven.actions.shape[:2]
     assert (scores["cut_short"], scores["success"], scores["sufficient"]) == (16, 0, False)

@@ -1,4 +1,4 @@
-"""What the experiments on the arm share: their sizes, their recordings, and how a policy is scored."""
+"""What the experiments on the arm share: their recordings, their training, and how a policy is scored."""
 
 from __future__ import annotations
 
@@ -14,52 +14,45 @@ from bmem.episodes import Episodes
 from bmem.errors import InputError
 from bmem.exact.certificate import Certificate
 from bmem.exact.solver import certify
-from bmem.learn import Agent, Demonstrations, Guided, Learner, Marginal, Policy, forecast, train
-from bmem.learn.arm import demonstrations
+from bmem.learn import (
+    Agent,
+    Code,
+    Demonstrations,
+    FutureSufficiency,
+    Policy,
+    Propagation,
+    Rate,
+    Teaching,
+    forecast,
+)
 from bmem.learn.forecaster import Forecasts
 from bmem.measure.audit import Audit, audit
 from bmem.probes.leaks import FOLDS, body_memory
+from bmem.runs.recipes.table import Parts, Recipe, choose, train
 from bmem.tasks import arm
 from bmem.tasks.arm.task import ArmTask
 
 TRAINING_SEED, HELD_OUT_SEED, INDEPENDENT_SEED, CLOSED_LOOP_SEED = 10, 11, 12, 900
 FIRST_TUNING_SEED = 100
 TRAINING_OPTIONS = ("updates", "batch", "learning_rate", "decay", "patience", "device")
-
-PAPER: dict[str, Any] = {
-    "demonstrations": 448,
-    "wobble": 0.0,
-    "held_out": 512,
-    "closed_loop": 128,
-    "width": 128,
-    "updates": 10_000,
-    "batch": 448,
-    "learning_rate": 3e-4,
-    "decay": None,
-    "patience": 1,
-    "ramp": 0.1,
-    "binary": False,
-    "teacher": 3000,
-    "teacher_batch": 256,
-    "teacher_rate": 1e-3,
-    "device": "auto",
-}
-BOOK = PAPER | {"demonstrations": 1024, "wobble": 0.008, "width": 64, "updates": 3000, "device": "cpu"}
-# Small batches need a falling step size, patience with unused codes, and a binary identification head.
-BOOK |= {"batch": 16, "learning_rate": 2e-3, "decay": (0.5, 1), "patience": 10, "ramp": 0.25, "binary": True}
-BOOK |= {"teacher": 500, "teacher_batch": 16, "teacher_rate": 2e-3}
-SMOKE = BOOK | {"demonstrations": 32, "held_out": 32, "closed_loop": 32, "updates": 10}
+# The arm's weakest cues move one action a little. With fewer codes or smaller steps they are missed.
+PROPAGATION = Propagation(size=48, updates=800, batch=16, learning_rate=1e-2, commit=0)
 
 
-def settings_for(profile: str, **changes: Any) -> dict[str, Any]:
-    """A profile's sizes, with those changes that are not None. No teacher trains longer than its student."""
-    settings = {"smoke": SMOKE, "book": BOOK, "paper": PAPER}[profile]
-    settings = settings | {key: value for key, value in changes.items() if value is not None}
-    return settings | {"teacher": min(settings["teacher"], settings["updates"])}
+def demonstrations(recording: arm.Recording) -> Demonstrations:
+    """What a learner may see of a recording. Only identification reads the hidden mode."""
+    modes = np.repeat(recording.hidden["mode"][:, None], len(recording.task.phases), axis=1)
+    return Demonstrations(recording.observations, recording.actions, hidden={"mode": modes})
+
+
+def forecast_recipe(learner: str, profile: str) -> str:
+    """The recipe behind an experiment's `learner`: a forecast has the paper's head at `paper` alone."""
+    head = "offset" if profile == "paper" else "whole"
+    return {"forecast": head, "unannealed": f"{head}-unannealed"}.get(learner, learner)
 
 
 @dataclass(frozen=True)
-class Examination:
+class EvaluationSet:
     """A recording of the expert, with its symbols and their certificate."""
 
     recording: arm.Recording
@@ -75,14 +68,14 @@ class Bench:
     """A task's recordings. Only the demonstrations wobble; every score is taken with steady motors.
 
     A recording for scoring is enlarged until it has each hidden configuration equally often. A bench for
-    `tuning` shares no episode with one for reporting. With `senses`, a policy sees what that makes of the
+    `tuning` shares no episode with one for reporting. With `encode`, a policy sees what that makes of the
     observations and the images.
     """
 
     task: ArmTask
     settings: Mapping[str, Any]
     tuning: bool = False
-    senses: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    encode: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
 
     def _seed(self, seed: int) -> int:
         return seed + FIRST_TUNING_SEED * self.tuning
@@ -99,33 +92,33 @@ class Bench:
     def binner(self) -> arm.Binner:
         return arm.Binner(self.training)
 
-    def _examination(self, seed: int) -> Examination:
+    def _evaluation_set(self, seed: int) -> EvaluationSet:
         rounds = -(-self.settings["held_out"] // self.task.configurations)
         recording = self._record(self.task, rounds * self.task.configurations, seed)
         symbols = self.binner.episodes(recording)
-        return Examination(self._sensed(recording), symbols, certify(symbols))
+        return EvaluationSet(self._encoded(recording), symbols, certify(symbols))
 
-    def _sensed(self, recording: arm.Recording) -> arm.Recording:
-        if self.senses is None:
+    def _encoded(self, recording: arm.Recording) -> arm.Recording:
+        if self.encode is None:
             return recording
-        return replace(recording, observations=self.senses(recording.observations, recording.images))
+        return replace(recording, observations=self.encode(recording.observations, recording.images))
 
     @cached_property
-    def examination(self) -> Examination:
-        return self._examination(HELD_OUT_SEED)
+    def evaluation(self) -> EvaluationSet:
+        return self._evaluation_set(HELD_OUT_SEED)
 
     @cached_property
-    def independent(self) -> Examination:
-        return self._examination(INDEPENDENT_SEED)
+    def independent(self) -> EvaluationSet:
+        return self._evaluation_set(INDEPENDENT_SEED)
 
     @cached_property
-    def lessons(self) -> Demonstrations:
-        return demonstrations(self._sensed(self.training))
+    def training_data(self) -> Demonstrations:
+        return demonstrations(self._encoded(self.training))
 
     @cached_property
     def teacher(self) -> tuple[Forecasts, float]:
         """The one forecaster that all seeds share, and the CPU seconds that it took."""
-        data, sizes, started = self.lessons, self.settings, time.process_time()
+        data, sizes, started = self.training_data, self.settings, time.process_time()
         options = {"updates": sizes["teacher"], "batch": sizes["teacher_batch"], "device": sizes["device"]}
         options["horizon"] = sizes.get("teacher_horizon")
         forecasts = forecast(
@@ -133,9 +126,31 @@ class Bench:
         )
         return forecasts, time.process_time() - started
 
+    def recipe(self, name: str, code: Code, beta: float, **parts: Any) -> Recipe:
+        """A learner of the table, for this task and these sizes. `parts` are further fields of `Parts`."""
+        phases = self.task.phases
+        return choose(
+            name,
+            Parts(
+                code=code,
+                rate=Rate(beta, self.settings["ramp"]),
+                width=self.settings["width"],
+                future=FutureSufficiency(starts=1),
+                binary=self.settings["binary"],
+                steps=len(phases),
+                events=(phases.index("grasp") + 1, phases.index("place") + 1),
+                # In weighing no step is known to be the one at which the cue has arrived.
+                last_cue=1 if self.task.cue == "weight" else phases.index("gap1"),
+                teacher_states=lambda: self.teacher[0].states,
+                teaching=Teaching(),
+                propagation=PROPAGATION,
+                **parts,
+            ),
+        )
+
     def train(
         self,
-        learner: Learner,
+        recipe: Recipe,
         seeds: Sequence[int],
         taught: bool = False,
         start: Sequence[Policy] | None = None,
@@ -143,16 +158,11 @@ class Bench:
         """If `taught`, forecasts aim at the teacher's predictions, and otherwise at the recorded actions."""
         if self.tuning and min(seeds) < FIRST_TUNING_SEED:
             raise InputError(f"tuning takes seeds from {FIRST_TUNING_SEED} up, not {min(seeds)}")
-        data = replace(self.lessons, forecasts=self.teacher[0].actions) if taught else self.lessons
+        data = (
+            replace(self.training_data, forecasts=self.teacher[0].actions) if taught else self.training_data
+        )
         options = {key: self.settings[key] for key in TRAINING_OPTIONS}
-        return train(learner, data, seeds, start=start, **options)
-
-    def train_ours(self, learner: Guided | Marginal, seeds: Sequence[int]) -> list[Policy]:
-        """Only `Guided` is given the training episodes' symbols."""
-        device = self.settings["device"]
-        if isinstance(learner, Guided):
-            return learner.train(self.lessons, seeds, self.binner.episodes(self.training), device)
-        return learner.train(self.lessons, seeds, device)
+        return train(recipe, data, seeds, symbols=self.binner.episodes(self.training), start=start, **options)
 
     def passes(self, scores: Audit, threshold: float = 0.9) -> bool:
         """The paper's gate for the task."""
@@ -171,7 +181,7 @@ class Bench:
         agent, codes = Agent(policy), []
 
         def act(observations: np.ndarray, previous: np.ndarray, *images: np.ndarray) -> np.ndarray:
-            seen = self.senses(observations, *images) if self.senses else observations
+            seen = self.encode(observations, *images) if self.encode else observations
             actions = agent.act(seen, previous if expert else None)
             codes.append(agent.codes)
             return actions
@@ -179,7 +189,7 @@ class Bench:
         return self.rollout(act, expert), np.array(codes).T
 
     def score(self, policy: Policy, scores: Audit, driven: arm.Recording) -> dict[str, Any]:
-        """A record's fields, from the policy's audit on the `examination` and from its own episodes."""
+        """A record's fields, from the policy's audit on the `evaluation` and from its own episodes."""
         again = self.independent.audit(policy.follow(demonstrations(self.independent.recording)).codes)
         return {
             "sufficient": self.passes(scores),
