@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bmem.errors import InputError
+from bmem.symbols import Lookup, symbolise
 
 ENDED = -1
 MAX_CELLS = 2**26
@@ -26,6 +28,25 @@ def check_size(episodes: int, steps: int) -> None:
         )
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How a log was read: its size, the columns that served in each role, and what was left out."""
+
+    layout: str
+    episodes: int
+    shortest: int
+    longest: int
+    observation: list[str]
+    action: list[str]
+    weight: str | None
+    code: list[str]
+    ends: str
+    order: str
+    passed_over: list[str]
+    notes: list[str]
+    files: list[str]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Episodes:
     """An expert's episodes. They are the whole model: weights give the occupancy and the action law.
@@ -35,7 +56,10 @@ class Episodes:
 
     Where known, `hidden` gives each hidden variable's value index in the same shape, `phases` names
     each step, `features` has the raw vector behind each observation symbol, and `codes` is a
-    policy's memory. `names` are the episodes' names in the file that they came from.
+    policy's memory. `action_values` maps an action's symbol to the value that the expert gave. `names` are
+    the episodes' names in the log that they came from, and `reading` says how that was read.
+
+    `whole` is True of a listing of all that can happen, False of a sample, and None if nobody has said.
 
     >>> episodes = Episodes.from_rows([[("a", "wait"), ("go", "left")], [("b", "wait")]], weights=[3, 1])
     >>> episodes.lengths.tolist(), episodes.probabilities.tolist()
@@ -52,6 +76,9 @@ class Episodes:
     features: np.ndarray | None = None
     codes: np.ndarray | None = None
     names: tuple[str, ...] | None = None
+    action_values: Mapping[str, Any] = field(default_factory=dict)
+    whole: bool | None = None
+    reading: Reading | None = None
 
     def __post_init__(self) -> None:
         shape = self.observations.shape
@@ -93,21 +120,28 @@ class Episodes:
 
     @classmethod
     def from_rows(
-        cls, rows: Iterable[Sequence[tuple[object, object]]], weights: ArrayLike | None = None
+        cls,
+        rows: Iterable[Sequence[tuple[object, object]]],
+        weights: ArrayLike | None = None,
+        whole: bool | None = None,
     ) -> Episodes:
-        """Episodes from one list of (observation, action) pairs each. A symbol is its `str`."""
-        rows = list(rows)
-        steps = max(map(len, rows), default=0)
-        check_size(len(rows), steps)
-        indices = np.full((2, len(rows), steps), ENDED, np.int32)
-        symbols: tuple[dict[str, int], dict[str, int]] = ({}, {})
-        for side, known in enumerate(symbols):
-            for episode, row in enumerate(rows):
-                indices[side, episode, : len(row)] = [
-                    known.setdefault(str(pair[side]), len(known)) for pair in row
-                ]
-        masses = np.ones(len(rows)) if weights is None else np.asarray(weights, float)
-        return cls(indices[0], indices[1], masses, tuple(symbols[0]), tuple(symbols[1]))
+        """Episodes from one list of (observation, action) pairs each. With weights, they are whole."""
+        pairs = [list(row) for row in rows]
+        steps = max(map(len, pairs), default=0)
+        check_size(len(pairs), steps)
+        running = np.arange(steps) < np.array([len(row) for row in pairs])[:, None]
+        try:
+            sides = list(zip(*(pair for row in pairs for pair in row), strict=True)) or [(), ()]
+        except (TypeError, ValueError):
+            sides = []
+        if len(sides) != 2:
+            raise InputError("each step must be a pair: an observation and an action")
+        indices = np.full((2, *running.shape), ENDED, np.int32)
+        indices[0, running], seen = symbolise(sides[0])
+        indices[1, running], played = symbolise(sides[1])
+        masses = np.ones(len(pairs)) if weights is None else np.asarray(weights, float)
+        whole = True if whole is None and weights is not None else whole
+        return cls(indices[0], indices[1], masses, (*seen,), (*played,), action_values=played, whole=whole)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -143,6 +177,19 @@ class Episodes:
         pairs = zip(self.observations[episode].tolist(), self.actions[episode].tolist(), strict=True)
         return [(self.observation_symbols[o], self.action_symbols[a]) for o, a in pairs if o != ENDED]
 
+    def spelled_as(self, observations: Iterable[str], actions: Iterable[str]) -> Episodes:
+        """The same episodes, where a symbol takes the spelling that its value has among these others."""
+
+        def respelled(own: tuple[str, ...], known: Lookup) -> tuple[str, ...]:
+            places = zip(own, known.translate(own), strict=True)
+            return tuple(symbol if place is None else known.symbols[place] for symbol, place in places)
+
+        return replace(
+            self,
+            observation_symbols=respelled(self.observation_symbols, Lookup(observations)),
+            action_symbols=respelled(self.action_symbols, Lookup(actions)),
+        )
+
     def sample(self, count: int, seed: int | np.random.Generator) -> Episodes:
         """The same episodes, each weighted by how often it came up in `count` independent draws.
 
@@ -151,4 +198,4 @@ class Episodes:
         if count < 1:
             raise InputError(f"a sample needs at least one episode, not {count}")
         draws = np.random.default_rng(seed).multinomial(count, self.probabilities)
-        return replace(self, weights=draws.astype(float))
+        return replace(self, weights=draws.astype(float), whole=False, reading=None)

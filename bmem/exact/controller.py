@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from bmem.errors import InputError
 from bmem.exact.clock_free import Policy, Update, share_codes
 from bmem.exact.graph import Tree
 from bmem.formats.certificate import read_certificate
+from bmem.symbols import Lookup, spell
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +42,16 @@ class Controller:
         """How many codes it uses."""
         return 1 + max(self.update.values())
 
+    @cached_property
+    def _observations(self) -> Lookup:
+        return Lookup({key[3] for key in self.update})
+
+    def _adopt(self, episodes: Episodes) -> Episodes:
+        """The episodes, with each symbol spelled as this controller spells its value."""
+        return episodes.spelled_as(
+            self._observations.symbols, {a for law in self.policy.values() for a in law}
+        )
+
     def clock_free(self) -> Controller:
         """The same cells and rates, from one update and one policy for all steps."""
         return Controller(*share_codes(self.update, self.policy)) if self.clocked else self
@@ -51,7 +63,8 @@ class Controller:
 
         def act(observation: object) -> str:
             nonlocal t, code, action
-            clock, symbol = t + 1 if self.clocked else None, str(observation)
+            clock, place = t + 1 if self.clocked else None, self._observations.index(observation)
+            symbol = spell(observation) if place is None else self._observations.symbols[place]
             if (clock, code, action, symbol) not in self.update:
                 raise InputError(f"the expert never sees {symbol!r} at step {t + 1} after such a history")
             t, code = t + 1, self.update[clock, code, action, symbol]
@@ -66,6 +79,7 @@ class Controller:
 
         Where the update lists nothing, as in an episode of weight zero, the code stays as it is.
         """
+        episodes = self._adopt(episodes)
         codes = np.full(episodes.observations.shape, ENDED, np.int32, order="F")
         action_symbols = (*episodes.action_symbols, None)
         for t in range(episodes.steps):

@@ -79,6 +79,10 @@ class Report:
 def verify(certificate: str | Path, episodes: Episodes) -> Report:
     """Replay the saved controller on these episodes, recompute its rates and check every bound."""
     saved, report = read_certificate(certificate), Report()
+    policy = saved["controller"]["policy"]
+    episodes = episodes.spelled_as(
+        {row[2] for row in policy}, {action for row in policy for action in row[3]}
+    )
     if not report._require(saved["digest"] == digest(episodes), "the certificate was made for another table"):
         return report
     steps = recheck.list_histories(episodes)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -14,9 +13,8 @@ import numpy as np
 from bmem.arrays import relabel, representatives
 from bmem.episodes import Episodes, check_size
 from bmem.errors import InputError
-
-Law = Any
-"""A value, a dict from values to probabilities, or a function that returns either."""
+from bmem.symbols import Symbols, Values
+from bmem.tasks.laws import Law, as_prior, chances, is_plain, outcomes_of, reads
 
 RESERVED = ("t", "i", "observation", "action")
 
@@ -48,8 +46,13 @@ class Task:
     [('right', 'wait'), ('junction', 'right')]
     """
 
-    hidden: Mapping[str, Sequence[Any] | Law]
+    hidden: Mapping[str, Iterable[Any] | Law]
     phases: Sequence[Phase]
+
+    def __post_init__(self) -> None:
+        # A generator can be read only once, and a task any number of times.
+        object.__setattr__(self, "hidden", {name: as_prior(law) for name, law in self.hidden.items()})
+        object.__setattr__(self, "phases", list(self.phases))
 
     def episodes(self) -> Episodes:
         """Every possible episode, weighted by its probability."""
@@ -66,13 +69,17 @@ class Task:
         for name in set(self.hidden) & set(RESERVED):
             raise InputError(f"a hidden variable cannot be called {name!r}: that name is taken")
         for phase in self.phases:
+            if not isinstance(phase, Phase):
+                raise InputError(
+                    f"the phases must be one list of Phase, but it holds a {type(phase).__name__}"
+                )
             whole(f"the number of steps in phase {phase.name!r}", phase.steps, least=0)
             for name in set(phase.update) - set(self.hidden):
                 raise InputError(f"phase {phase.name!r} updates {name!r}, which is not a hidden variable")
         steps = sum(phase.steps for phase in self.phases)
         if not steps:
             raise InputError("a task needs at least one step")
-        check_size(math.prod(_length(p) for p in self.hidden.values() if isinstance(p, Sequence)), steps)
+        check_size(math.prod(_length(p) for p in self.hidden.values() if isinstance(p, list | range)), steps)
 
 
 def _length(values: Sequence[Any]) -> int:
@@ -92,23 +99,6 @@ def probability(name: str, value: object) -> None:
         raise InputError(f"{name} must be a probability from 0 to 1, not {value!r}")
 
 
-class _Values:
-    """The values that one variable has taken, numbered in order of appearance."""
-
-    def __init__(self, key: Callable[[Any], Any] = lambda value: value) -> None:
-        self.key = key
-        self.numbers: dict[Any, int] = {}
-        self.values: list[Any] = []
-
-    def number(self, values: Sequence[Any]) -> np.ndarray:
-        keys = list(map(self.key, values))
-        for key, value in dict(zip(keys, values, strict=True)).items():
-            if key not in self.numbers:
-                self.numbers[key] = len(self.values)
-                self.values.append(value)
-        return np.fromiter(map(self.numbers.__getitem__, keys), np.int32, len(keys))
-
-
 class _Worlds:
     """All the ways an episode can have gone so far, a row each. A random law splits rows.
 
@@ -118,29 +108,26 @@ class _Worlds:
     def __init__(self, steps: int) -> None:
         self.steps = steps
         self.weights = np.ones(1)
-        self.values = {"observation": _Values(str), "action": _Values(str)}
+        self.symbols = {"observation": Symbols(), "action": Symbols()}
+        self.values: dict[str, Values] = dict(self.symbols)
         self.now: dict[str, np.ndarray] = {}
         self.past: list[dict[str, np.ndarray]] = []
         self.phases: list[str] = []
 
     def draw_hidden(self, name: str, prior: Law) -> None:
-        self.values[name] = _Values()
-        where = f"hidden variable {name!r}"
-        if isinstance(prior, Sequence) and not isinstance(prior, str):
-            if not prior or len(set(prior)) < len(prior):
-                raise InputError(f"{where} needs at least one value, and none twice")
-            prior = dict.fromkeys(prior, 1 / len(prior))
-        self._draw(name, prior, {}, where)
+        self.values[name] = Values()
+        self._draw(name, prior, {}, f"hidden variable {name!r}", "prior")
 
     def step(self, phase: Phase, i: int) -> None:
         clock = {"t": len(self.past) + 1, "i": i}
         where = f"phase {phase.name!r}, step {clock['t']}"
-        self._draw("observation", phase.observe, clock, f"{where}: the observation law")
-        self._draw("action", phase.act, clock, f"{where}: the expert's law")
+        self.phase = phase
+        self._draw("observation", phase.observe, clock, f"{where}: the observation law", "symbol")
+        self._draw("action", phase.act, clock, f"{where}: the expert's law", "symbol")
         self.past.append(dict(self.now))
         self.phases.append(phase.name)
         for name, law in phase.update.items():
-            self._draw(name, law, clock, f"{where}: the update of {name!r}")
+            self._draw(name, law, clock, f"{where}: the update of {name!r}", "update")
 
     def episodes(self) -> Episodes:
         def table(name: str) -> np.ndarray:
@@ -149,26 +136,34 @@ class _Worlds:
                 return np.broadcast_to(columns[0][:, None], (len(self.weights), self.steps))
             return np.stack(columns).T
 
-        tables = {name: table(name) for name in self.values}
-        observed, played = (tuple(self.values[name].numbers) for name in ("observation", "action"))
-        observations, actions = tables.pop("observation"), tables.pop("action")
-        return Episodes(observations, actions, self.weights, observed, played, tables, tuple(self.phases))
+        def named(name: str) -> tuple[np.ndarray, dict[str, Any]]:
+            numbers, (places, values) = table(name), self.symbols[name].named()
+            return numbers if len(values) == len(places) else places[numbers], values
 
-    def _draw(self, name: str, law: Law, clock: dict[str, int], where: str) -> None:
-        case, outcomes = self._evaluate(law, clock, where)
-        if not any(issubclass(kind, Mapping) for kind in set(map(type, outcomes))):
-            self.now[name] = self.values[name].number(outcomes)[case]
-            return
-        laws = [_checked(outcome, where) for outcome in outcomes]
+        (observations, seen), (actions, played) = map(named, self.symbols)
+        hidden = {name: table(name) for name in self.values if name not in self.symbols}
+        listing = observations, actions, self.weights, tuple(seen), tuple(played), hidden, tuple(self.phases)
+        return Episodes(*listing, action_values=played, whole=True)
+
+    def _draw(self, name: str, law: Law, clock: dict[str, int], where: str, use: str) -> None:
+        try:
+            case, outcomes = self._evaluate(law, clock)
+            if is_plain(outcomes):
+                self.now[name] = self.values[name].number(outcomes)[case]
+                return
+            laws = [chances(outcome, use) for outcome in outcomes]
+            numbers = self.values[name].number([value for law in laws for value, _ in law])
+        except InputError as error:
+            raise InputError(f"{where} cannot be used: {error}") from None
         sizes = np.array([len(law) for law in laws])
         branches = sizes[case]
-        check_size(int(branches.sum()), self.steps)
+        check_size(int(branches.sum(dtype=np.int64)), self.steps)
         source = np.repeat(np.arange(len(case)), branches)
         choice = np.arange(len(source)) + (sizes.cumsum()[case] - branches.cumsum())[source]
         if len(source) > len(case):
             self._split(source)
-        self.weights = self.weights[source] * np.array([p for law in laws for p in law.values()])[choice]
-        self.now[name] = self.values[name].number([value for law in laws for value in law])[choice]
+        self.weights = self.weights[source] * np.array([p for law in laws for _, p in law])[choice]
+        self.now[name] = numbers[choice]
 
     def _split(self, source: np.ndarray) -> None:
         tables = [*self.past, self.now]
@@ -178,36 +173,18 @@ class _Worlds:
         for table in tables:
             table.update({name: copies[id(column)] for name, column in table.items()})
 
-    def _evaluate(self, law: Law, clock: dict[str, int], where: str) -> tuple[np.ndarray, list[Any]]:
+    def _evaluate(self, law: Law, clock: dict[str, int]) -> tuple[np.ndarray, list[Any]]:
         """Each row's case, and the law's outcome in each case."""
         case = np.zeros(len(self.weights), np.int64)
         if not callable(law):
             return case, [law]
-        arguments = inspect.signature(law).parameters.values()
-        read = [self.now[argument.name] for argument in arguments if argument.name in self.now]
-        case = relabel(case, *read)
+        names = reads(law, [*self.now, *clock], one_step=bool(clock) and self.phase.steps == 1)
+        case = relabel(case, *(self.now[name] for name in names if name in self.now))
         rows = representatives(case)
-        inputs = []
-        for argument in arguments:
-            if argument.name in self.now:
-                values = self.values[argument.name].values
-                inputs.append([values[number] for number in self.now[argument.name][rows].tolist()])
-            elif argument.name in clock or argument.default is not argument.empty:
-                inputs.append([clock.get(argument.name, argument.default)] * len(rows))
-            else:
-                known = ", ".join([*self.now, *clock]) or "nothing"
-                raise InputError(f"{where} reads {argument.name!r}, but it can read only {known}")
-        return case, list(map(law, *inputs)) if inputs else [law()]
-
-
-def _checked(outcome: Any, where: str) -> dict[Any, float]:
-    """An outcome as a law over its possible values."""
-    if not isinstance(outcome, Mapping):
-        return {outcome: 1.0}
-    for value, chance in outcome.items():
-        if not isinstance(chance, float | Real) or not float(chance) >= 0:
-            raise InputError(f"{where} gives {value!r} the probability {chance!r}")
-    total = math.fsum(outcome.values())
-    if abs(total - 1) > 1e-9:
-        raise InputError(f"{where} has probabilities that sum to {total:.10g}, not 1")
-    return {value: float(chance) / total for value, chance in outcome.items() if chance > 0}
+        inputs = {
+            name: [self.values[name].examples[number] for number in self.now[name][rows].tolist()]
+            if name in self.now
+            else [clock[name]] * len(rows)
+            for name in names
+        }
+        return case, outcomes_of(law, inputs, test=not clock.get("i"))

@@ -7,7 +7,8 @@ from numbers import Real
 
 from bmem.episodes import Episodes
 from bmem.errors import InputError
-from bmem.tasks.finite import Law, Phase, Task, probability, whole
+from bmem.tasks.finite import Phase, Task, probability, whole
+from bmem.tasks.laws import Law
 
 # The expert's own coin flip: a history records it, but nothing later depends on it.
 START = Phase("start", lambda texture: f"texture{texture}", {"approach0": 0.5, "approach1": 0.5})
