@@ -9,11 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bmem.errors import InputError
-from bmem.tasks.arm import Recording
-from bmem.tasks.arm.symbols import CUE_ON
 
 FOLDS = 4
-CONTROL_ACCURACY = 0.85
 
 
 @dataclass(frozen=True)
@@ -41,25 +38,9 @@ class Posture:
         return self.distance > 0.005 and self.p < 1e-3
 
 
-@dataclass(frozen=True)
-class Check:
-    """Both probes on one class in one phase. In a `control` the class is in plain view, and must be read."""
-
-    phase: str
-    variable: str
-    control: bool
-    leak: Leak
-    posture: Posture
-
-    @property
-    def passed(self) -> bool:
-        if self.control:
-            return self.leak.accuracy > CONTROL_ACCURACY
-        return not (self.leak.found or self.posture.found)
-
-
 def observation_leak(observations: ArrayLike, classes: ArrayLike) -> Leak:
-    """Predict each episode's class from its observations, with the better of a linear model and an MLP."""
+    """Predict each episode's class from its observations, with the best of a few small classifiers."""
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_selection import SelectKBest
     from sklearn.linear_model import LogisticRegression
@@ -67,6 +48,7 @@ def observation_leak(observations: ArrayLike, classes: ArrayLike) -> Leak:
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
+    from sklearn.tree import DecisionTreeClassifier
 
     values, labels = _checked(observations, classes)
     values = values.reshape(len(values), -1)
@@ -80,14 +62,20 @@ def observation_leak(observations: ArrayLike, classes: ArrayLike) -> Leak:
     telling = SelectKBest(k=min(12, values.shape[1]))
     network = MLPClassifier(32, solver="lbfgs", max_iter=25, random_state=0)
     linear = make_pipeline(StandardScaler(), telling, LogisticRegression(max_iter=25))
+    models = [linear, make_pipeline(StandardScaler(), network)]
+    if labels.max() > 1:  # So few iterations cannot part many classes that lie close together.
+        models.append(make_pipeline(StandardScaler(), telling, LinearDiscriminantAnalysis("lsqr", 0.001)))
     folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Noise has no pattern to converge on.
         warnings.filterwarnings(
             "ignore", module="sklearn.feature_selection"
         )  # An input may tell all, or none.
-        models = linear, make_pipeline(StandardScaler(), network)
         scores = [cross_val_score(model, values, labels, cv=folds) for model in models]
+    # Noise drowns a class that is a table of some bits, unless the bits are looked at alone.
+    if (binary := ((values == values.min(axis=0)) | (values == values.max(axis=0))).all(axis=0)).any():
+        tree = DecisionTreeClassifier(random_state=0)
+        scores.append(cross_val_score(tree, values[:, binary], labels, cv=folds))
     return Leak(float(np.mean(scores, axis=1).max()), chance, limit)
 
 
@@ -107,31 +95,6 @@ def body_memory(positions: ArrayLike, classes: ArrayLike) -> Posture:
     within = ((points - means[labels]) ** 2).sum(axis=0) / (len(points) - count)
     p = f_law.sf(between / within.clip(min=1e-18), count - 1, len(points) - count)  # An axis may be constant.
     return Posture(float(np.linalg.norm(means[:, None] - means, axis=-1).max()), float(p.min()))
-
-
-def survey(recording: Recording) -> list[Check]:
-    """Probe an arm task's gaps for whatever it means to hide there, and run the positive controls."""
-    recording = recording[recording.failures == ""]
-    task, hidden = recording.task, recording.hidden
-    variables = {"side": hidden["side"], "slot": hidden["slot"], "mass": hidden["mode"] * 4 // task.modes}
-    if len(recording) >= 2 * FOLDS * task.modes and task.modes > 4:
-        variables["mode"] = hidden["mode"]
-    # A cube held by friction is meant to pull the arm down, so gap 2 hides only a slot unrelated to mass.
-    carried = ["slot"] * task.late_slot if task.friction else list(variables)
-    controls = [("scan", "side"), ("scan", "mass" if task.late_slot else "slot"), ("grasp", "side")]
-    plan = [("gap1", name, False) for name in variables] + [("gap2", name, False) for name in carried]
-    checks = []
-    for phase, name, control in plan + [(*pair, True) for pair in [*controls, ("place", "slot")]]:
-        steps = np.array(task.phases) == phase
-        if not control:
-            steps &= ~recording.observations[..., CUE_ON].any(axis=0)
-        if steps.any() and len(np.unique(classes := variables[name])) > 1:
-            seen = recording.observations[:, steps]
-            probed = observation_leak(seen, classes), body_memory(seen[..., :3], classes)
-            checks.append(Check(phase, name, control, *probed))
-    if not checks:
-        raise InputError("there is nothing to probe: too few episodes ran to their end")
-    return checks
 
 
 def _checked(data: ArrayLike, classes: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

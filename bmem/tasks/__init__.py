@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from bmem.episodes import Episodes
@@ -30,6 +31,30 @@ __all__ = [
     "tmaze",
 ]
 
+
+def __getattr__(name: str) -> Any:
+    """The arm is loaded when it is first used, since it brings in Gymnasium."""
+    if name == "arm":
+        return import_module("bmem.tasks.arm")
+    raise AttributeError(f"module 'bmem.tasks' has no attribute {name!r}")
+
+
+def _on_the_arm(name: str, **defaults: Any) -> Callable[..., Episodes]:
+    """One of the arm's tasks, listed. Its defaults are repeated here, to be shown without loading the arm."""
+
+    def listed(**parameters: Any) -> Episodes:
+        task = getattr(import_module("bmem.tasks.arm"), name)(**parameters)
+        try:
+            return task.episodes()
+        except ImportError as error:
+            raise InputError(str(error)) from error
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    arguments = [inspect.Parameter(key, keyword, default=value) for key, value in defaults.items()]
+    listed.__signature__ = inspect.Signature(arguments)  # type: ignore[attr-defined]
+    return listed
+
+
 TASKS: dict[str, Callable[..., Episodes]] = {
     "reveal": reveal,
     "gap": gap,
@@ -40,6 +65,10 @@ TASKS: dict[str, Callable[..., Episodes]] = {
     "cue-corridor": cue_corridor,
     "tmaze": tmaze,
     "memory-chain": memory_chain,
+    "a-prime": _on_the_arm("a_prime", modes=32, gap1=2, gap2=6, classes1=2, classes2=2, whole_mode=False),
+    "task-a": _on_the_arm("task_a", modes=32, gap1=2, gap2=6),
+    "readout": _on_the_arm("readout", bits=2, modes=32, gap1=2, gap2=6),
+    "weighing": _on_the_arm("weighing", gap1=6, gap2=4),
 }
 OTHER_NAMES = {"chain": "memory-chain", "re-reveal": "rereveal", "t-maze": "tmaze"}
 

@@ -1,17 +1,15 @@
-"""The arm's physics, sensors, rollouts, cache and Gymnasium interface."""
+"""The arm's physics, sensors, rollouts and cache."""
 
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 from bmem.errors import InputError
 from bmem.tasks import arm
 from bmem.tasks.arm import recording as recording_module
 from bmem.tasks.arm.simulation import NOISE, Simulation
-from bmem.tasks.arm.task import PHASES
 
 TASK = arm.a_prime()
 
@@ -65,7 +63,7 @@ def test_sensors_have_the_stated_noise_and_configurations_are_balanced():
     simulation = Simulation(arm.task_a(4), 512, 0)
     spread = simulation.observe()[:, :8].std(axis=0)  # Every arm starts in the same pose.
     assert spread == pytest.approx(NOISE[:8], rel=0.15)
-    rows = np.column_stack([simulation.hidden[name] for name in ("mode", "slot", "hover")])
+    rows = np.column_stack([simulation.configurations, simulation.hovers])
     assert np.unique(rows, axis=0, return_counts=True)[1].tolist() == [16] * 32
 
 
@@ -108,7 +106,7 @@ def test_an_open_hand_carries_nothing(task):
 @pytest.mark.parametrize(("phase", "name"), [("grasp", "side"), ("place", "slot")])
 def test_a_hybrid_rollout_judges_the_policys_phase_alone(expert, phase, name):
     copied = np.repeat(expert.actions[:1], 8, axis=0)
-    result = arm.rollout(TASK, replay(copied), 8, seed=3, expert=set(PHASES) - {phase})
+    result = arm.rollout(TASK, replay(copied), 8, seed=3, expert=set(TASK.phases) - {phase})
     same = expert.hidden[name] == expert.hidden[name][0]
     assert 0 < same.sum() < 8 and np.array_equal(result.strict_success, same)
     assert np.array_equal(result.success, same | (name == "side"))
@@ -122,7 +120,7 @@ def test_a_watching_policy_is_told_what_was_done(expert):
         observations[:] = previous[:] = np.nan
         return previous
 
-    result = arm.rollout(TASK, policy, 8, seed=3, expert=PHASES)
+    result = arm.rollout(TASK, policy, 8, seed=3, expert=TASK.phases)
     assert np.array_equal(result.observations, expert.observations) and not told[0].any()
     assert np.array_equal(np.stack(told[1:], axis=1), expert.actions[:, :-1])
 
@@ -137,8 +135,8 @@ def test_an_action_that_is_not_finite_fails_only_its_episode(expert):
     assert np.isfinite(result.observations).all() and np.isfinite(result.actions).all()
 
 
-def test_diverging_physics_fails_only_its_episode(expert, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # MuJoCo logs its warning to a file.
+def test_diverging_physics_fails_only_its_episode(expert, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
     simulation = Simulation(TASK, 8, 3)
     for t in range(len(TASK.phases)):
         if t == 6:
@@ -148,6 +146,7 @@ def test_diverging_physics_fails_only_its_episode(expert, tmp_path, monkeypatch)
         simulation.step(simulation.expert())
     assert simulation.failures.tolist() == ["", "step 7: the physics diverged", *[""] * 6]
     assert np.flatnonzero(~simulation.score()[0]).tolist() == [1]
+    assert not any(capfd.readouterr()) and not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("value", [np.nan, 1e300, -1e300])
@@ -179,7 +178,7 @@ def test_recordings_are_cached_and_a_damaged_file_is_replaced(tmp_path, monkeypa
     for name in recording_module.ARRAYS:
         assert np.array_equal(getattr(first, name), getattr(second, name))
     with np.load(path) as saved:
-        newer = {**saved, "format": 2, "actions": saved["actions"] * 0}
+        newer = {**saved, "format": 3, "actions": saved["actions"] * 0}
     for damage in (lambda: path.write_bytes(path.read_bytes()[:999]), lambda: np.savez(path, **newer)):
         damage()
         assert np.array_equal(arm.record(TASK, 2, pixels=8).actions, first.actions)
@@ -187,23 +186,6 @@ def test_recordings_are_cached_and_a_damaged_file_is_replaced(tmp_path, monkeypa
     assert not np.array_equal(arm.record(TASK, 2, seed=1, pixels=8).actions, first.actions)
     monkeypatch.setenv("BMEM_CACHE", str(path))  # A file, where a folder is needed.
     assert np.array_equal(arm.record(TASK, 2, pixels=8).actions, first.actions)
-
-
-@pytest.mark.parametrize("task", [TASK, arm.weighing(), arm.readout(3)])
-def test_the_gymnasium_environment(task):
-    environment = arm.environment(task)
-    with pytest.warns(UserWarning, match="not having a spec"):  # It is not registered under a name.
-        check_env(environment)
-    (_, info), rewards, over = environment.reset(seed=5), [], False
-    while not over:
-        _, reward, over, _, info = environment.step(info["expert"])
-        rewards.append(reward)
-    assert rewards == [0] * (len(task.phases) - 1) + [1] and info["strict_success"]
-    with pytest.raises(InputError, match="reset"):
-        environment.step(np.zeros(4))
-    environment.reset()
-    _, reward, over, _, info = environment.step(np.full(4, np.nan))
-    assert (reward, over, info["failure"]) == (0, True, "step 1: the action is not finite")
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,24 @@ def test_unequal_class_counts_give_their_logarithms():
         assert required[np.array(task.phases) == phase] == pytest.approx(np.log2(classes))
 
 
+@pytest.mark.parametrize(("sides", "slots"), [(3, 9), (5, 2), (8, 2), (9, 3), (16, 2), (2, 16)])
+def test_crowded_classes_are_read_with_no_rebound(sides, slots):
+    task = arm.a_prime(sides * slots, classes1=sides, classes2=slots)
+    recording = arm.rollout(task, None, 4 * task.modes, seed=100)
+    binner, held_out = arm.Binner(recording[: 2 * task.modes]), recording[2 * task.modes :]
+    required = bmem.certify(binner.episodes(held_out)).column("lower")[task.phases.index("gap1") :]
+    assert np.diff(required).max() < 1e-9
+    assert np.unique(required.round(9)) == pytest.approx(np.log2([1, slots, sides * slots]))
+    assert np.nanmin(list(binner.agreement(held_out).values())) == 1
+
+
+def test_classes_that_wobble_blurs_are_not_read():
+    task = arm.a_prime(16, classes1=16, classes2=1)
+    assert not arm.Binner(arm.rollout(task.disturbed(wobble=0.015), None, 64, seed=100)).visible["side"].any()
+
+
 def test_the_binner_reads_the_sensors_and_not_the_labels(recording, binner):
-    mislabelled = replace(recording, hidden={**recording.hidden, "side": 1 - recording.hidden["side"]})
+    mislabelled = replace(recording, configurations=recording.configurations ^ 1)  # The other side.
     assert np.array_equal(binner.episodes(mislabelled).observations, binner.episodes(recording).observations)
     assert np.nanmin(binner.agreement(recording)["side"]) == 1
     assert np.nanmax(binner.agreement(mislabelled)["side"]) == 0
@@ -54,12 +70,14 @@ def test_with_the_cue_unplugged_there_is_nothing_to_remember(recording, binner):
 
 
 def test_the_binner_refuses_what_it_cannot_read(recording, binner):
-    with pytest.raises(InputError, match="no training episode has side 0 and slot 1"):
+    with pytest.raises(InputError, match="no training episode has slot 1"):
         arm.Binner(recording[recording.hidden["slot"] == 0])
     with pytest.raises(InputError, match="another task"):
         binner.episodes(replace(recording, task=arm.a_prime(8)))
     with pytest.raises(InputError, match="episode 1 failed at step 1"):
         binner.episodes(arm.rollout(recording.task, lambda *_: np.full((1, 4), np.nan), 1))
+    with pytest.raises(InputError, match="a policy drove these episodes"):
+        binner.episodes(arm.rollout(recording.task, lambda *_: np.zeros((1, 4)), 1))
 
 
 @pytest.mark.parametrize(
@@ -76,6 +94,25 @@ def test_a_survey_finds_a_planted_leak_and_no_other(recording, channel, found):
     # With four modes, the slot tells half of the mass as well.
     assert [each for each in failed if each[1] != "mass"] == found
     assert sum(check.control for check in checks) == 4 and bool(failed) == bool(found)
+
+
+@pytest.mark.parametrize(
+    ("task", "episodes", "scanned"),
+    [
+        (arm.a_prime(6, classes1=3), 72, ["side", "slot"]),
+        (arm.a_prime(16, classes1=16, classes2=1), 96, ["side", "mass"]),
+        (arm.a_prime(510, classes1=3, classes2=1, whole_mode=True), 48, ["bit 1"]),
+    ],
+)
+def test_an_undisturbed_task_passes_its_survey(task, episodes, scanned):
+    checks = survey(arm.rollout(task, None, episodes, seed=100))
+    assert all(check.passed for check in checks)
+    assert [check.variable for check in checks if check.phase == "scan"] == scanned
+
+
+def test_a_survey_asks_for_more_episodes_when_it_has_too_few(recording):
+    with pytest.raises(InputError, match="record more"):
+        survey(recording[:8])
 
 
 def test_weighing_leaves_no_trace_of_the_mass_in_the_first_gap():

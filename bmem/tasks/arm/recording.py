@@ -10,7 +10,8 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,30 +19,33 @@ from numpy.typing import ArrayLike
 
 from bmem.errors import InputError
 from bmem.formats.files import write_atomically
-from bmem.tasks.arm.task import PHASES, ArmTask
+from bmem.tasks.arm.task import ArmTask
 from bmem.tasks.finite import whole
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**32
-HIDDEN = ("mode", "side", "slot", "hover")
-ARRAYS = ("observations", "actions", "images", "success", "strict_success", "failures")
+ARRAYS: tuple[str, ...] = ("configurations", "hovers", "observations", "actions", "images")
+ARRAYS += ("success", "strict_success", "failures")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """Observations, actions and images are [episode, step, ...]; the rest have one entry per episode.
 
+    `configurations` numbers the hidden values, and `hovers` is the expert's coin for its first height.
     `failures` says why an episode was cut short, and is empty text if it was not.
     """
 
     task: ArmTask
-    hidden: dict[str, np.ndarray]
+    configurations: np.ndarray
+    hovers: np.ndarray
     observations: np.ndarray
     actions: np.ndarray
     images: np.ndarray
     success: np.ndarray
     strict_success: np.ndarray
     failures: np.ndarray
+    by_expert: bool = True
 
     def __len__(self) -> int:
         return len(self.success)
@@ -52,14 +56,17 @@ class Recording:
     def __getitem__(self, rows: slice | np.ndarray) -> Recording:
         if self.success[rows].ndim != 1:
             raise InputError(f"choose episodes with a slice, a mask or a list, not {rows!r}")
-        hidden = {name: values[rows] for name, values in self.hidden.items()}
-        return Recording(self.task, hidden, *(getattr(self, name)[rows] for name in ARRAYS))
+        return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
+
+    @cached_property
+    def hidden(self) -> dict[str, np.ndarray]:
+        """Each hidden variable's value in each episode."""
+        return {**self.task.hidden(self.configurations), "hover": self.hovers}
 
     @property
     def coverage(self) -> np.ndarray:
         """How many episodes each combination of hidden values has."""
-        configuration = self.hidden["mode"] + self.task.modes * self.hidden["slot"] * self.task.late_slot
-        return np.bincount(configuration, minlength=self.task.configurations)
+        return np.bincount(self.configurations, minlength=self.task.configurations)
 
 
 def rollout(
@@ -76,8 +83,9 @@ def rollout(
     """
     check_request(task, episodes, seed, pixels)
     expert = [expert] if isinstance(expert, str) else expert
-    if unknown := [phase for phase in expert if phase not in PHASES]:
-        raise InputError(f"there is no phase {unknown[0]!r}; the phases are {', '.join(PHASES)}")
+    names = list(dict.fromkeys(task.phases))
+    if unknown := [phase for phase in expert if phase not in names]:
+        raise InputError(f"there is no phase {unknown[0]!r}; the phases are {', '.join(names)}")
     from bmem.tasks.arm.simulation import Simulation
 
     simulation, steps = Simulation(task, episodes, seed), len(task.phases)
@@ -92,19 +100,22 @@ def rollout(
             chosen = policy(*(array.copy() for array in inputs))
         actions.append(simulation.step(simulation.expert() if policy is None or phase in expert else chosen))
     arrays = np.stack(observations, axis=1), np.stack(actions[1:], axis=1), images
-    return Recording(task, simulation.hidden, *arrays, *simulation.score(), simulation.failures.astype(str))
+    success, strict_success = simulation.score()
+    outcome = success, strict_success, simulation.failures.astype(str)
+    by_expert = policy is None or set(names) <= set(expert)
+    return Recording(task, simulation.configurations, simulation.hovers, *arrays, *outcome, by_expert)
 
 
 def record(task: ArmTask, episodes: int = 512, seed: int = 0, pixels: int = 0) -> Recording:
     """The expert's episodes: from the cache if they are there, and otherwise simulated and saved in it."""
     check_request(task, episodes, seed, pixels)
-    path = _cache_path(repr((task, episodes, seed, pixels)))
+    path = _cache_path(repr((astuple(task), episodes, seed, pixels)))
     damaged = OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error
     with contextlib.suppress(*damaged), path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
         if saved["format"] == FORMAT:
-            return Recording(task, {name: saved[name] for name in HIDDEN}, *(saved[name] for name in ARRAYS))
+            return Recording(task, *(saved[name] for name in ARRAYS))
     recording, buffer = rollout(task, None, episodes, seed, pixels=pixels), io.BytesIO()
-    arrays = {"format": FORMAT, **recording.hidden, **{name: getattr(recording, name) for name in ARRAYS}}
+    arrays = {"format": FORMAT, **{name: getattr(recording, name) for name in ARRAYS}}
     (np.savez_compressed if pixels else np.savez)(buffer, **arrays)
     with contextlib.suppress(InputError):  # A cache that cannot be written costs only time.
         write_atomically(path, buffer.getvalue())
@@ -113,7 +124,7 @@ def record(task: ArmTask, episodes: int = 512, seed: int = 0, pixels: int = 0) -
 
 def check_request(task: ArmTask, episodes: int = 1, seed: int = 0, pixels: int = 0) -> None:
     if not isinstance(task, ArmTask):
-        raise InputError(f"the task must be an arm task such as a_prime(), not {task!r}")
+        raise InputError(f"the task must be an arm task such as a_prime() or make_task(...), not {task!r}")
     whole("episodes", episodes)
     whole("seed", seed, 0)
     whole("pixels", pixels, 0)
@@ -134,7 +145,7 @@ def _cache_path(request: str) -> Path:
     import mujoco
 
     digest = hashlib.sha256(f"{request} {mujoco.__version__} {np.__version__}".encode())
-    for name in ("task", "robot", "simulation", "recording"):
+    for name in ("phases", "task", "robot", "simulation", "recording"):
         digest.update(Path(__file__).with_name(f"{name}.py").read_bytes())
     caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
     return Path(os.environ.get("BMEM_CACHE") or Path(caches, "bmem")) / f"arm-{digest.hexdigest()[:32]}.npz"

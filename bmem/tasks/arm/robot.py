@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import mujoco
 import numpy as np
 from mujoco.batch import Batch, SimulationError
 
+from bmem.tasks.arm.phases import Weigh
 from bmem.tasks.arm.task import SLOTS, ArmTask
 
 # The Panda's modified Denavit-Hartenberg parameters (a, d, alpha in degrees), and its joints' limits.
@@ -27,7 +30,9 @@ REST = np.array([0, -0.15, 0, -2.62, 0, 2.47, math.pi / 4])
 POINTING_DOWN = np.diag([1.0, -1.0, -1.0])
 WORKSPACE = np.array([[0.25, -0.45, 0.01], [0.75, 0.45, 0.5]])
 HALF_CUBE, OPEN, GRIP_FORCE = 0.025, 0.04, 70.0
-STEP, SUBSTEPS, STIFF = 0.1, 10, 1200.0
+STEP, SUBSTEPS = 0.1, 10
+# The motors' gains. The shoulder's is softer, and softer still in a task that weighs the cube.
+STIFF, SHOULDER, WEIGHING_SHOULDER = 1200.0, 400.0, 150.0
 CAMERA, LOOKS_AT, HALF_VIEW = np.array([1.55, 1.25, 0.95]), np.array([0.42, 0, 0.24]), 0.26
 JOINTS, FINGERS, CUBE = slice(0, 7), slice(7, 9), slice(9, 16)
 LEAD = np.outer(np.arange(1, SUBSTEPS + 1) / SUBSTEPS, [0.5] * len(LINKS) + [0, 0])
@@ -82,14 +87,27 @@ def build(stiffness: float, friction: bool, slots: int) -> mujoco.MjModel:
         </worldbody><actuator>{actuators}</actuator></mujoco>""")
 
 
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """A recording reports divergence. MuJoCo would also print it, and leave a log in the working folder."""
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda _: None)
+    try:
+        yield
+    finally:
+        mujoco.set_mju_user_warning(handler)
+
+
 class Robot:
     """One arm and cube per episode. Each is simulated apart, so none depends on the rest of the batch."""
 
     def __init__(
         self, task: ArmTask, masses: np.ndarray, spawns: np.ndarray, distractors: np.ndarray
     ) -> None:
+        self._arguments = task, masses, spawns, distractors
         self.friction, self.spawns = task.friction, spawns
-        self.model = model = build(task.stiffness, task.friction, task.slots)
+        shoulder = WEIGHING_SHOULDER if task.has(Weigh) else SHOULDER
+        self.model = model = build(shoulder, task.friction, task.slots)
         self.batch = batch = Batch(model, len(masses), nthread=1)
         self.held = np.zeros(len(masses), bool)
         if task.friction:  # An attached cube's mass moves nothing.
@@ -114,13 +132,26 @@ class Robot:
                 each.bind(output)
             each.forward(stage=mujoco.mjtStage.mjSTAGE_POS)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """MuJoCo's batches cannot be copied, so a copy is built afresh and given this one's state."""
+        return Robot, self._arguments, [array.copy() for array in self._state()]
+
+    def __setstate__(self, state: list[np.ndarray]) -> None:
+        for array, saved in zip(self._state(), state, strict=True):
+            array[:] = saved
+        for each in (self.batch, self.twin):
+            each.forward(stage=mujoco.mjtStage.mjSTAGE_POS)
+
+    def _state(self) -> list[np.ndarray]:
+        return [self.batch.state, self.twin.state, self.aims, self.earlier_aims, self.held]
+
     @property
     def opening(self) -> np.ndarray:
         return self.batch.qpos[:, FINGERS].sum(axis=1)
 
     def put_cube_back(self) -> None:
         self.cube[:, :2], self.cube[:, 2:] = self.spawns, (HALF_CUBE, 1, 0, 0, 0)
-        self.batch.qvel[:, CUBE.start :] = 0
+        self.batch.qvel[:, CUBE.start :], self.held[:] = 0, False
 
     def move(self, ids: np.ndarray, displacements: np.ndarray, closed: np.ndarray) -> None:
         """Aim these episodes' motors at a displaced tool, upright, by damped least squares."""
@@ -147,7 +178,8 @@ class Robot:
         # A joint trails its motor's target, so the target runs ahead. A whole step's lead would overshoot.
         controls = self.aims[ids, None] + (self.aims - self.earlier_aims)[ids, None] * LEAD
         self.earlier_aims[:] = self.aims
-        with contextlib.suppress(SimulationError):  # The other episodes still run, and `status` names these.
+        # The other episodes still run, and `status` names those that cannot.
+        with _quiet(), contextlib.suppress(SimulationError):
             self.batch.rollout(SUBSTEPS, controls, ids=ids)
             self.batch.forward(ids, mujoco.mjtStage.mjSTAGE_POS)
         if not self.friction:

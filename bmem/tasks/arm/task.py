@@ -1,4 +1,4 @@
-"""What each arm task hides, what it shows, and the expert's script. Lengths are in metres."""
+"""An arm task as tables: what it hides, what it shows, and the expert's script. Lengths are in metres."""
 
 from __future__ import annotations
 
@@ -9,10 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bmem.arrays import relabel, representatives
+from bmem.episodes import Episodes
 from bmem.errors import InputError
-from bmem.tasks.finite import whole
+from bmem.tasks.arm.phases import (
+    DECISIONS,
+    OVER_CUBE,
+    START,
+    Cue,
+    Display,
+    Grasp,
+    Move,
+    Phase,
+    Place,
+    Point,
+    Weigh,
+    moves,
+    rest,
+)
 
-PHASES = ("start", "approach", "scan", "gap1", "grasp", "gap2", "place", "done")
 DISPLAY_BITS = 9
 # The paper has the first four sides and the first eight slots.
 ANGLES = np.pi / 8 * np.array([0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15])
@@ -26,171 +41,186 @@ SLOTS = np.array(
         for sign in (1, -1)
     ]
 )
+NO_STAGE = -1
 
 
-class Move(NamedTuple):
-    """One step of the script: head for a height above a place. `reveals` names the class that it acts on."""
+class Stage(NamedTuple):
+    """A phase with its law worked out: `classes` is what it shows or decides in each configuration."""
 
-    phase: str
-    place: str
-    height: float
-    closed: bool = False
-    reveals: str = ""
+    kind: type[Phase]
+    name: str
+    steps: int = 0
+    variable: str = ""
+    classes: tuple[int, ...] = ()
+
+    @property
+    def choices(self) -> int:
+        return max(self.classes) + 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ArmTask:
-    """`cue` is how the robot learns the mode: `classes` or `mode` bit by bit, on a `display`, or by `weight`.
+    """What `make_task` gives. It holds no function, so it can be compared, copied and pickled.
 
-    With `friction` the fingers hold the cube; otherwise it is attached to the hand. With `late_slot` the slot
-    is independent of the mode, and is shown just before it is needed. `wobble` and `leak` are explained
-    under `disturbed`. The cube starts up to `jitter` from its usual place, in x and in y.
+    A *configuration* is one combination of hidden values. For each, `variables` has those values, `mass` the
+    cube's, and `cards` how often it is dealt in a round. With `friction` the fingers hold the cube; otherwise
+    it is attached to the hand. The cube starts up to `jitter` from its usual place, in x and in y.
     """
 
-    cue: str
-    modes: int
-    sides: int
-    slots: int
-    gap1: int
-    gap2: int
-    masses: tuple[float, float] = (0.05, 0.3)
-    friction: bool = False
-    late_slot: bool = False
-    stiffness: float = 400.0
+    variables: tuple[tuple[str, tuple[float | str, ...]], ...]
+    cards: tuple[int, ...]
+    mass: tuple[float, ...]
+    stages: tuple[Stage, ...]
+    friction: bool
     wobble: float = 0.0
     leak: float = 0.0
     jitter: float = 0.02
 
-    def __post_init__(self) -> None:
-        for name, value, least, most in (
-            ("classes1", self.sides, 1, len(SIDES)),
-            ("classes2", self.slots, 1, len(SLOTS)),
-            ("modes", self.modes, 2, 2**DISPLAY_BITS),
-            ("gap1", self.gap1, 1, 1000),
-            ("gap2", self.gap2, _width(self.slots) if self.late_slot else 1, 1000),
-        ):
-            whole(name, value, least)
-            if value > most:
-                raise InputError(f"{name} must be at most {most:,}, not {value!r}")
-        classes = max(self.sides, self.slots) if self.nested else self.sides * self.slots
-        if not self.late_slot and self.modes % classes:
-            raise InputError(f"modes must be a multiple of the task's {classes} classes, not {self.modes}")
+    def __repr__(self) -> str:
+        names = ", ".join(stage.name for stage in self.stages)
+        return f"<ArmTask: {self.configurations:,} configurations, {len(self.phases):,} steps: {names}>"
 
     def disturbed(self, wobble: float = 0.0, leak: float = 0.0) -> ArmTask:
-        """The same task with unsteady motors, or with a sensor that betrays the slot. Both are in metres.
+        """The same task with unsteady motors, or with a sensor that betrays the last decision, in metres.
 
         Each move misses its aim by a normal error of spread `wobble`, so that the expert is seen to correct
-        mistakes. In the second gap, the cube's sensed height is off by `leak`: up for odd slots, else down.
+        mistakes. Between the last two decisions, the cube's sensed height is off by `leak`: up if the last
+        one's class is odd, else down.
         """
         for name, value in (("wobble", wobble), ("leak", leak)):
             if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 0.1:
                 raise InputError(f"{name} must be from 0 to 0.1 metres, not {value!r}")
+        if leak and not self.leaking.any():
+            raise InputError("a leak shows just before the last decision: put a Wait there")
         return replace(self, wobble=float(wobble), leak=float(leak))
 
-    @property
-    def nested(self) -> bool:
-        """Whether side and slot both cut the modes into ranges, so that one of them tells the other."""
-        return self.cue in ("display", "weight")
+    def episodes(self) -> Episodes:
+        """Every episode of the expert in symbols, weighted by its probability, as if no class were misread.
+
+        The arm is simulated only to learn at which steps each class is visible.
+        """
+        from bmem.tasks.arm.recording import rollout
+        from bmem.tasks.arm.symbols import Binner, list_episodes
+
+        # One configuration of each class is enough, however rare the class is.
+        examples = np.concatenate([representatives(relabel(classes)) for classes in self.readings.values()])
+        cards = np.isin(np.arange(self.configurations), examples)
+        few = replace(self, cards=tuple(cards.astype(int).tolist()))
+        return list_episodes(self, Binner(rollout(few, None, max(256, 32 * int(cards.sum())), 0)).visible)
 
     @property
     def configurations(self) -> int:
-        """How many combinations of hidden values there are."""
-        return self.modes * (self.slots if self.late_slot else 1)
+        return len(self.cards)
 
-    def hidden(self, configuration: np.ndarray) -> dict[str, np.ndarray]:
-        mode = configuration % self.modes
-        if self.nested:
-            side, slot = mode * self.sides // self.modes, mode * self.slots // self.modes
-        else:
-            side, slot = mode % self.sides, mode // self.sides % self.slots
-        return {"mode": mode, "side": side, "slot": configuration // self.modes if self.late_slot else slot}
+    def hidden(self, configurations: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: np.array(values)[configurations] for name, values in self.variables}
+
+    @property
+    def modes(self) -> int:
+        return len(set(dict(self.variables)["mode"]))
+
+    @property
+    def masses(self) -> tuple[float, float]:
+        """The lightest cube and the heaviest, in kilograms."""
+        return min(self.mass), max(self.mass)
+
+    @property
+    def sides(self) -> int:
+        return max((stage.choices for stage in self.stages if stage.kind in (Point, Grasp)), default=0)
+
+    @property
+    def slots(self) -> int:
+        return max((stage.choices for stage in self.stages if stage.kind is Place), default=0)
+
+    def has(self, kind: type[Phase]) -> bool:
+        return any(stage.kind is kind for stage in self.stages)
+
+    @property
+    def cue(self) -> str:
+        """How the robot learns what is hidden: by `weight`, from a `display`, or in `bits` alone."""
+        return "weight" if self.has(Weigh) else "display" if self.has(Display) else "bits"
+
+    @property
+    def late_slot(self) -> bool:
+        """Whether a cue comes once the cube is in hand, as Task A's slot does."""
+        return any(self.carries(index) for index, stage in enumerate(self.stages) if stage.kind is Cue)
 
     @cached_property
-    def script(self) -> tuple[Move, ...]:
-        if self.cue == "weight":
-            scan = [Move("scan", "cube", 0.03)] * 2 + [Move("scan", "cube", 0.03, True)] * 2
-            scan += [Move("scan", "cube", 0.22, True)] * 6 + [Move("scan", "cube", 0.03, True)] * 2
-            # Rising to the gap's own height would be one long slide, whose start depends on the mass.
-            scan += [Move("scan", "cube", 0.03)] * 2 + [Move("scan", "cube", 0.21)] * 2
-        else:
-            shown = self.sides * self.slots if self.cue == "classes" else self.modes
-            scan = [Move("scan", "cube", 0.22)] * (3 if self.cue == "display" else _width(shown))
-        return (
-            Move("start", "home", 0.18, reveals="hover"),
-            *[Move("approach", "cube", 0.22)] * 3,
-            *scan,
-            *[Move("gap1", "cube", 0.22)] * self.gap1,
-            *[Move("grasp", "side", 0.18, reveals="side")] * 2,
-            *[Move("grasp", "cube", 0.18, reveals="side")] * 2,
-            *[Move("grasp", "cube", 0.03)] * 2,
-            *[Move("grasp", "cube", 0.03, True)] * 2,
-            *[Move("grasp", "cube", 0.22, True)] * 2,
-            *[Move("gap2", "middle", 0.26, True)] * self.gap2,
-            *[Move("place", "slot", 0.26, True, "slot")] * 3,
-            *[Move("place", "slot", 0.04, True, "slot")] * 2,
-            Move("place", "slot", 0.04),
-            *[Move("place", "slot", 0.22)] * 2,
-            Move("done", "slot", 0.22),
-        )
+    def decisions(self) -> list[int]:
+        """The positions of the decisions among the stages."""
+        return [index for index, stage in enumerate(self.stages) if stage.kind in DECISIONS]
+
+    @cached_property
+    def readings(self) -> dict[str, np.ndarray]:
+        """What the body can show, as a class for each configuration: the decisions, and a weighed mass."""
+        readings = {
+            stage.variable: np.array(stage.classes) for stage in self.stages if stage.kind in DECISIONS
+        }
+        if self.has(Weigh):
+            readings["sag"] = np.unique(self.mass, return_inverse=True)[1]
+        return readings
+
+    @cached_property
+    def _timeline(self) -> list[tuple[str, int, Move]]:
+        steps = [("start", NO_STAGE, START), *[("approach", NO_STAGE, OVER_CUBE)] * 3]
+        for index, stage in enumerate(self.stages):
+            script = moves(stage.kind, stage.steps, steps[-1][2], last=index == len(self.stages) - 1)
+            steps += [(stage.name, index, move) for move in script]
+        final = steps[-1][2]
+        return [*steps, ("done", NO_STAGE, final if final.place == "slot" else rest(final))]
 
     @cached_property
     def phases(self) -> tuple[str, ...]:
-        return tuple(move.phase for move in self.script)
+        """The name of each step's phase."""
+        return tuple(name for name, _, _ in self._timeline)
 
-    def signals(self, hidden: dict[str, np.ndarray]) -> np.ndarray:
+    @cached_property
+    def stage_at(self) -> np.ndarray:
+        """The position of each step's stage, or -1 in `start`, `approach` and `done`."""
+        return np.array([index for _, index, _ in self._timeline])
+
+    @cached_property
+    def decision_at(self) -> np.ndarray:
+        """At each step, the position of the latest decision to have begun, or -1."""
+        return np.maximum.accumulate(
+            np.where(np.isin(self.stage_at, self.decisions), self.stage_at, NO_STAGE)
+        )
+
+    @cached_property
+    def script(self) -> tuple[Move, ...]:
+        return tuple(move for _, _, move in self._timeline)
+
+    def carries(self, index: int) -> bool:
+        """Whether the cube is in hand when this stage ends."""
+        return self.script[np.flatnonzero(self.stage_at == index)[-1]].closed
+
+    @property
+    def leaking(self) -> np.ndarray:
+        """The steps between the last decision and the one before it."""
+        *_, before, last = NO_STAGE, *self.decisions
+        return (before < self.stage_at) & (self.stage_at < last)
+
+    def signals(self, configurations: np.ndarray) -> np.ndarray:
         """The noiseless channels [episode, step, channel]: cue on, cue bit, phase, and any display."""
-        phases = np.array([PHASES.index(phase) for phase in self.phases])
-        channels = 2 + len(PHASES) + DISPLAY_BITS * (self.cue == "display")
-        signals = np.zeros((len(hidden["mode"]), len(phases), channels), np.float32)
-        signals[:, np.arange(len(phases)), 2 + phases] = 1
-
-        def spell(values: np.ndarray, steps: np.ndarray) -> None:
-            signals[:, steps, 0], signals[:, steps, 1] = 1, _bits(values, len(steps))
-
-        scan, gap2 = (np.flatnonzero(phases == PHASES.index(name)) for name in ("scan", "gap2"))
-        if self.cue == "display":
-            signals[:, scan, -DISPLAY_BITS:] = _bits(hidden["mode"], DISPLAY_BITS)[:, None]
-        elif self.cue == "mode":
-            spell(hidden["mode"], scan)
-        elif self.cue == "classes":
-            spell(hidden["side"] + self.sides * hidden["slot"], scan)
-        if self.late_slot:
-            spell(hidden["slot"], gap2[-_width(self.slots) :])
+        names = list(dict.fromkeys(self.phases))
+        channels = 2 + len(names) + DISPLAY_BITS * self.has(Display)
+        signals = np.zeros((len(configurations), len(self.phases), channels), np.float32)
+        signals[:, np.arange(len(self.phases)), [2 + names.index(name) for name in self.phases]] = 1
+        for index, stage in enumerate(self.stages):
+            steps = self.stage_at == index
+            if stage.kind is Cue:
+                signals[:, steps, 0], signals[:, steps, 1] = 1, bits(stage)[configurations]
+            elif stage.kind is Display:
+                signals[:, steps, -DISPLAY_BITS:] = bits(stage)[configurations, None]
         return signals
 
 
-def _width(values: int) -> int:
-    return max(1, int(values - 1).bit_length())
+def bits(stage: Stage) -> np.ndarray:
+    """What a cue or a display shows [configuration, bit], low bit first."""
+    width = DISPLAY_BITS if stage.kind is Display else stage.steps
+    return np.array(stage.classes)[:, None] >> np.arange(width) & 1
 
 
-def _bits(values: np.ndarray, width: int) -> np.ndarray:
-    return values[:, None] >> np.arange(width) & 1
-
-
-def a_prime(
-    modes: int = 32,
-    gap1: int = 2,
-    gap2: int = 6,
-    classes1: int = 2,
-    classes2: int = 2,
-    whole_mode: bool = False,
-) -> ArmTask:
-    """A′: a cue spells out the side to grasp from and the slot to place in, or the whole mode."""
-    return ArmTask("mode" if whole_mode else "classes", modes, classes1, classes2, gap1, gap2)
-
-
-def task_a(modes: int = 32, gap1: int = 2, gap2: int = 6) -> ArmTask:
-    """Task A: the cue spells out the cube's mass, which changes the physics but no decision."""
-    return ArmTask("mode", modes, 1, 4, gap1, gap2, (0.05, 2.0), friction=True, late_slot=True)
-
-
-def readout(bits: int = 2, modes: int = 32, gap1: int = 2, gap2: int = 6) -> ArmTask:
-    """Readout-2 or Readout-3: a display shows the whole mode, of which the top `bits` matter."""
-    if bits not in (2, 3):
-        raise InputError(f"bits must be 2 or 3, not {bits!r}")
-    return ArmTask("display", modes, 4, 2 if bits == 2 else 8, gap1, gap2)
-
-
-def weighing(gap1: int = 6, gap2: int = 4) -> ArmTask:
-    """Nothing is shown: the robot lifts the cube, and its arm sags under one of four masses."""
-    return ArmTask("weight", 4, 4, 2, gap1, gap2, (0.1, 2.5), friction=True, stiffness=150.0)
+def determines(known: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether configurations that agree in `known` always agree in `classes`."""
+    return bool(relabel(known, classes).max() == relabel(known).max())
