@@ -137,7 +137,9 @@ def test_hidden_values_are_dealt_and_listed_by_their_chances():
 def test_success_needs_every_decision(phase, variable):
     cue = Cue("cue", lambda a, b, c: (a, b, c))
     phases = [cue, Grasp("g"), Point("point", "a"), Place("first", "b"), Grasp("g"), Place("second", "c")]
-    task = replace(make_task({**TWO, "c": range(2)}, phases), jitter=0)  # So that one episode's moves fit all.
+    task = replace(
+        make_task({**TWO, "c": range(2)}, phases), jitter=0
+    )  # So that one episode's moves fit all.
     moves = iter(arm.rollout(task, None, 1, seed=100).actions[0])
     result = arm.rollout(task, lambda *_: [next(moves)] * 8, 8, seed=100, expert=set(task.phases) - {phase})
     assert np.array_equal(result.success, result.hidden[variable] == result.hidden[variable][0])

@@ -93,13 +93,13 @@ def test_a_survey_finds_a_planted_leak_and_no_other(recording, channel, found):
     failed = [(c.phase, c.variable, c.leak.found, c.posture.found) for c in checks if not c.passed]
     # With four modes, the slot tells half of the mass as well.
     assert [each for each in failed if each[1] != "mass"] == found
-    assert sum(check.control for check in checks) == 4 and bool(failed) == bool(found)
+    assert sum(check.control for check in checks) == 5 and bool(failed) == bool(found)
 
 
 @pytest.mark.parametrize(
     ("task", "episodes", "scanned"),
     [
-        (arm.a_prime(6, classes1=3), 72, ["side", "slot"]),
+        (arm.a_prime(6, classes1=3), 72, ["side", "slot", "mass"]),
         (arm.a_prime(16, classes1=16, classes2=1), 96, ["side", "mass"]),
         (arm.a_prime(510, classes1=3, classes2=1, whole_mode=True), 48, ["bit 1"]),
     ],

@@ -84,8 +84,8 @@ class Simulation:
             self.robot.move(ids, actions[ids, :3] + self.wobbles[ids, self.t], actions[ids, 3] > 0.5)
         self._advance()
         if move.event == "pointed":
-            centre = self.places[move.place.removeprefix("side of ")]
-            self.on_course &= self._towards_side(self.robot.tool[:, :2] - centre, LEAST_SWING)
+            swing = self.robot.tool - self.path[self.t - 1]  # Over this step and the one before.
+            self.on_course &= self._towards_side(swing[:, :2], LEAST_SWING)
         elif move.event == "placed":
             self.on_course &= self._in_slot()
             self.robot.put_cube_back()

@@ -30,8 +30,8 @@ def make_task(
 
     `mass` is the law of the cube's mass in kilograms. A cube that has one is held by `friction`.
 
-    >>> make_task({"goal": ["left", "right"]}, [Cue("sign", "goal"), Wait("hall", 5), Point("turn", "goal")])
-    <ArmTask: 2 configurations, 19 steps: sign, hall, turn>
+    >>> make_task({"goal": ["near", "far"]}, [Cue("sign", "goal"), Wait("hall", 5), Grasp("grasp", "goal")])
+    <ArmTask: 2 configurations, 21 steps: sign, hall, grasp>
     """
     phases = _checked_phases(phases)
     configurations, cards = _configurations(hidden)
