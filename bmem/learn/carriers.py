@@ -44,7 +44,7 @@ class Memory:
     """A carrier's output. Visits with equal `keys` show the same vector to whatever reads them.
 
     With `codes`, that vector is the codebook's, and `vectors` are the proposals that its gradient goes to.
-    Visits in one of `groups` made the same proposal. A Gaussian memory has `moments`: mean and log spread.
+    Visits in one of `groups` made the same proposal. A Gaussian memory has `moments`: mean and log deviation.
     """
 
     vectors: Tensor
@@ -58,7 +58,7 @@ class Memory:
     def read(self, groups: Groups) -> Tensor:
         if self.codebook is None:
             return groups.pool(self.vectors)
-        return groups.pool(self.vectors, take(self.codebook.detach(), groups.pick(self.keys)))
+        return groups.pool(self.vectors, take(self.codebook.detach(), groups.member(self.keys)))
 
 
 class Carrier(Checked):
@@ -85,7 +85,7 @@ class Quantised(Carrier):
             raise InputError(f"geometry must be sphere, raw or tanh, not {self.geometry!r}")
 
     def stored(self, network: Network) -> Tensor:
-        return network.weight("codebook", self.size, self.dimension, spread=0.5)
+        return network.weight("codebook", self.size, self.dimension, std=0.5)
 
     def codebook(self, network: Network) -> Tensor:
         return self.squash(self.stored(network)) if self.geometry == "sphere" else self.stored(network)
@@ -116,11 +116,11 @@ class Code(Quantised):
     def remember(self, network: Network, inputs: Inputs) -> Memory:
         return self.unroll(network, inputs, None)
 
-    def unroll(self, network: Network, inputs: Inputs, support: Tensor | None) -> Memory:
+    def unroll(self, network: Network, inputs: Inputs, scaffold: Tensor | None) -> Memory:
         """Find the codes without gradients, then redo each distinct transition once, with them."""
         codebook, width = self.codebook(network), network.width
         fan_in = self.dimension + sum(table.shape[-1] for table, _ in inputs.parts)
-        drive = network.linear("transition.input", inputs.parts, width, fan_in)
+        projected = network.linear("transition.input", inputs.parts, width, fan_in)
         weights = [
             network.weight("transition.code", self.dimension, width, fan_in),
             network.weight("transition.hidden", width, width, width),
@@ -135,27 +135,27 @@ class Code(Quantised):
         fixed = codebook.detach()
         start = np.zeros(inputs.ids.shape[:2], int) if inputs.state is None else inputs.state
         with torch.no_grad():
-            echoes = product(fixed, weights[0])
+            projected_codes = product(fixed, weights[0])
             episodes, steps = inputs.ids.shape[1:]
-            if support is None and self.size * drive.shape[1] <= steps * (episodes + 32):
+            if scaffold is None and self.size * projected.shape[1] <= steps * (episodes + 32):
                 # With few distinct inputs the transition is a small table, and time is only look-ups.
-                first = (drive[:, :, None] + echoes[:, None]).flatten(1, 2)
-                table = self.nearest(propose(fixed.repeat(1, drive.shape[1], 1), first)[0], fixed)
+                first = (projected[:, :, None] + projected_codes[:, None]).flatten(1, 2)
+                table = self.nearest(propose(fixed.repeat(1, projected.shape[1], 1), first)[0], fixed)
                 codes = walk(table.reshape(len(table), -1, self.size), start, inputs.ids)
             else:
                 found = [start]
-                for t, driven in enumerate(take(drive, inputs.ids).unbind(2)):
-                    raw = propose(take(fixed, found[-1]), take(echoes, found[-1]) + driven)[0]
-                    found.append(self.nearest(raw if support is None else raw + support[:, :, t], fixed))
+                for t, projected_now in enumerate(take(projected, inputs.ids).unbind(2)):
+                    raw = propose(take(fixed, found[-1]), take(projected_codes, found[-1]) + projected_now)[0]
+                    found.append(self.nearest(raw if scaffold is None else raw + scaffold[:, :, t], fixed))
                 codes = np.stack(found[1:], axis=2)
 
         before = delayed(codes, start)
-        groups = Groups(inputs.weights, *([before, inputs.ids] if support is None else [inputs.visits]))
-        previous = take(fixed, groups.pick(before))
+        groups = Groups(inputs.weights, *([before, inputs.ids] if scaffold is None else [inputs.visits]))
+        previous = take(fixed, groups.member(before))
         raw, first, second = propose(
-            previous, product(previous, weights[0]) + take(drive, groups.pick(inputs.ids))
+            previous, product(previous, weights[0]) + take(projected, groups.member(inputs.ids))
         )
-        proposals = self.squash(raw if support is None else (raw := raw + groups.pool(support)))
+        proposals = self.squash(raw if scaffold is None else (raw := raw + groups.pool(scaffold)))
         with torch.no_grad():
             local = [first.sign(), second.sign(), *self.jacobian(raw, proposals)]
         vectors = ThroughCode.apply(proposals, groups.ids.reshape(codes.shape), local, weights)
@@ -222,7 +222,7 @@ class Attention(Quantised):
             raise InputError(
                 f"Attention needs at least {steps} positions, and heads that divide the width {width}"
             )
-        stream = tokens + network.weight("positions", self.positions, width, spread=0.02)[:, None, :steps]
+        stream = tokens + network.weight("positions", self.positions, width, std=0.02)[:, None, :steps]
         for layer in range(self.layers):
             block = network.scope(f"block{layer}")
             projected = block.dense("attend", layer_norm(stream, [width]), 3 * width).flatten(0, 1)
@@ -255,19 +255,19 @@ class Continuous(Carrier):
     dimension: int = 32
 
     def remember(self, network: Network, inputs: Inputs) -> Memory:
-        drives = take(network.linear("transition.input", inputs.parts, network.width), inputs.ids)
+        projected = take(network.linear("transition.input", inputs.parts, network.width), inputs.ids)
         shape = (*inputs.ids.shape[1:], self.dimension)
         draws = [stream.standard_normal(shape, np.float32) for stream in inputs.streams]
-        noise = network.tensor(np.stack(draws)) if draws else drives.new_zeros(len(drives), *shape)
+        noise = network.tensor(np.stack(draws)) if draws else projected.new_zeros(len(projected), *shape)
         state = torch.zeros_like(noise[:, :, 0]) if inputs.state is None else inputs.state
         states, moments = [], []
-        for drive, jolt in zip(drives.unbind(2), noise.unbind(2), strict=True):
-            first = (network.dense("transition.state", state, network.width) + drive).relu()
-            change, spread = network.mlp("transition", [(first, None)], 2 * self.dimension).chunk(2, -1)
-            mean, spread = state + change, spread.clamp(-6, 2)
-            state = mean + spread.exp() * jolt
+        for projected_now, noise_now in zip(projected.unbind(2), noise.unbind(2), strict=True):
+            first = (network.dense("transition.state", state, network.width) + projected_now).relu()
+            change, log_std = network.mlp("transition", [(first, None)], 2 * self.dimension).chunk(2, -1)
+            mean, log_std = state + change, log_std.clamp(-6, 2)
+            state = mean + log_std.exp() * noise_now
             states.append(state)
-            moments.append(torch.cat([mean, spread], -1))
+            moments.append(torch.cat([mean, log_std], -1))
         return Memory(torch.stack(states, 2), inputs.visits, state, moments=torch.stack(moments, 2))
 
 
@@ -281,21 +281,21 @@ class Switch(Carrier):
     def vectors(self, network: Network) -> Tensor:
         return network.weight("codebook", self.size, self.dimension)
 
-    def logits(self, network: Network, drive: Tensor, previous: np.ndarray) -> Tensor:
-        """The next code's scores [seed, row, code], from each row's `drive` and previous code."""
-        first = (drive + take(network.weight("code", self.size, network.width), previous)).relu()
+    def logits(self, network: Network, projected: Tensor, previous: np.ndarray) -> Tensor:
+        """The next code's scores [seed, row, code], from each row's projected input and previous code."""
+        first = (projected + take(network.weight("code", self.size, network.width), previous)).relu()
         # A table of its own lets a code hold still without the network's help.
-        habit = take(network.weight("habit", self.size, self.size, spread=0), previous)
+        habit = take(network.weight("habit", self.size, self.size, std=0), previous)
         return network.mlp("update", [(first, None)], self.size) + habit
 
-    def drive(self, network: Network, parts: list[Part]) -> Tensor:
+    def project(self, network: Network, parts: list[Part]) -> Tensor:
         return network.linear("input", parts, network.width)
 
     def remember(self, network: Network, inputs: Inputs) -> Memory:
         found = [np.zeros(inputs.ids.shape[:2], int) if inputs.state is None else inputs.state]
-        drive = self.drive(network, inputs.parts)
+        projected = self.project(network, inputs.parts)
         for ids in np.moveaxis(inputs.ids, 2, 0):
-            found.append(self.logits(network, take(drive, ids), found[-1]).argmax(-1).cpu().numpy())
+            found.append(self.logits(network, take(projected, ids), found[-1]).argmax(-1).cpu().numpy())
         codes, codebook = np.stack(found[1:], axis=2), self.vectors(network)
         return Memory(take(codebook, codes), codes, found[-1], codes, codebook)
 
@@ -304,9 +304,11 @@ def gru(
     network: Network, parts: list[Part], ids: np.ndarray, size: int, state: Tensor | None = None
 ) -> Tensor:
     """A GRU's state after each of the inputs `ids` [seed, episode, step]."""
-    drive = take(network.linear("gru.input", parts, 3 * size, size), ids)
+    input_gates = take(network.linear("gru.input", parts, 3 * size, size), ids)
     weight, bias = (
         network.weight("gru.state", size, 3 * size, size),
         network.weight("gru.bias", 1, 3 * size, size),
     )
-    return Gru.apply(drive, drive.new_zeros(*ids.shape[:2], size) if state is None else state, weight, bias)
+    return Gru.apply(
+        input_gates, input_gates.new_zeros(*ids.shape[:2], size) if state is None else state, weight, bias
+    )

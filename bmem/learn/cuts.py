@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from bmem.arrays import relabel
-from bmem.learn.data import Corpus, Data, Space, delayed, spaces
+from bmem.learn.data import Corpus, Data, delayed, spaces
+from bmem.learn.space import Space
 
 MOST_CUTS = 15
 LEAST_JUMP = 0.1

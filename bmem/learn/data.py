@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 import torch
@@ -13,8 +14,7 @@ from torch import Tensor
 from bmem.arrays import relabel, representatives
 from bmem.episodes import Episodes
 from bmem.errors import InputError
-
-MAX_SYMBOLS = 4096
+from bmem.learn.space import Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,55 +73,14 @@ class Demonstrations:
 Data = Episodes | Demonstrations
 
 
-@dataclass(frozen=True)
-class Space:
-    """How observations or actions become vectors: `symbols` one-hot, or else numbers standardised.
-
-    Numbers are followed by an entry for each cut, which says whether that channel lies above that level.
-    """
-
-    symbols: tuple[str, ...] = ()
-    mean: tuple[float, ...] = ()
-    scale: tuple[float, ...] = ()
-    cut_channels: tuple[int, ...] = ()
-    cut_levels: tuple[float, ...] = ()
-
-    def __post_init__(self) -> None:
-        if len(self.scale) != len(self.mean) or not all(scale > 0 for scale in self.scale):
-            raise InputError("each channel needs a mean and a positive scale")
-        if len(self.cut_channels) != len(self.cut_levels) or set(self.cut_channels) - set(
-            range(len(self.mean))
-        ):
-            raise InputError("each cut needs a channel and a level")
-
-    @classmethod
-    def fitted(cls, values: np.ndarray) -> Space:
-        spread = values.std(0, dtype=float)
-        return cls(
-            (),
-            tuple(values.mean(0, dtype=float).tolist()),
-            tuple(np.where(spread > 1e-8, spread, 1).tolist()),
-        )
-
-    @property
-    def size(self) -> int:
-        return len(self.symbols or self.mean)
-
-    def encode(self, values: np.ndarray, what: str) -> np.ndarray:
-        """A vector for each symbol, or for each row of numbers."""
-        if not self.symbols:
-            if values.dtype.kind not in "fiub" or values.shape[1:] != (self.size,):
-                raise InputError(f"the policy needs each {what} as {self.size} numbers")
-            standard = (values - np.array(self.mean)) / np.array(self.scale)
-            if not self.cut_channels:
-                return standard
-            return np.hstack([standard, standard[:, list(self.cut_channels)] > self.cut_levels])
-        if values.ndim != 1 or len(self.symbols) > MAX_SYMBOLS:
-            raise InputError(f"the policy needs each {what} as one symbol, out of at most {MAX_SYMBOLS:,}")
-        vectors = values.astype(str)[:, None] == np.array(self.symbols)
-        if not vectors.any(1).all():
-            raise InputError(f"the policy does not know the {what} {str(values[vectors.any(1).argmin()])!r}")
-        return vectors
+def checked_seeds(data: object, seeds: Iterable[int]) -> list[int]:
+    """The seeds as a list, if they and the data can be trained on."""
+    if not isinstance(data, Data):
+        raise InputError(f"training needs Episodes or Demonstrations, not {type(data).__name__}")
+    seeds = list(seeds) if isinstance(seeds, Iterable) else []
+    if not seeds or not all(isinstance(seed, Integral) and seed >= 0 for seed in seeds):
+        raise InputError("training needs at least one seed, and seeds are a list of whole numbers from 0")
+    return seeds
 
 
 def spaces(data: Data) -> tuple[Space, Space]:
@@ -132,10 +91,12 @@ def spaces(data: Data) -> tuple[Space, Space]:
         return Space.fitted(observations), (
             Space(tuple(map(str, range(int(actions.max()) + 1)))) if discrete else Space.fitted(actions)
         )
+    given = {symbol: value for symbol, value in data.action_values.items() if symbol in data.action_symbols}
+    acting = Space(data.action_symbols, values=given)
     if data.features is None:
-        return Space(data.observation_symbols), Space(data.action_symbols)
+        return Space(data.observation_symbols), acting
     channels = data.features.shape[1]
-    return Space((), (0.0,) * channels, (1.0,) * channels), Space(data.action_symbols)
+    return Space((), (0.0,) * channels, (1.0,) * channels), acting
 
 
 @dataclass
@@ -156,6 +117,13 @@ class Batch:
     rows: np.ndarray
     corpus: Corpus
 
+    def hidden(self, variable: str) -> np.ndarray:
+        """One of the data's hidden variables, [seed, episode, step]."""
+        known = self.corpus.data.hidden
+        if variable not in known:
+            raise InputError(f"there is no hidden variable {variable!r}; the data has {sorted(known)}")
+        return known[variable][self.rows]
+
 
 class Corpus:
     """Data encoded once. Symbols keep one table row each; real values have a row for each visit."""
@@ -164,14 +132,11 @@ class Corpus:
         self.data, self.running, self.symbolic = data, data.running, isinstance(data, Episodes)
         self.acting, self.live = acting, self.running & (data.probabilities > 0)[:, None]
         if isinstance(data, Episodes):
-            raw = (
-                np.array(data.observation_symbols)
-                if observing.symbols or data.features is None
-                else data.features
-            )
             tables = (
-                observing.encode(raw, "observation"),
-                acting.encode(np.array(data.action_symbols), "action"),
+                observing.encode_symbols(data.observation_symbols, "observation")
+                if observing.symbols or data.features is None
+                else observing.encode(data.features, "row of features"),
+                acting.encode_symbols(data.action_symbols, "action"),
             )
             self.observation_ids, self.action_ids = data.observations.clip(0), data.actions + 1
         else:
@@ -188,6 +153,21 @@ class Corpus:
         pairs = np.stack([self.observation_ids.ravel(), delayed(self.action_ids).ravel()])
         inputs = relabel(*pairs)
         self.input_ids, self.pairs = inputs.reshape(self.running.shape), pairs[:, representatives(inputs)]
+
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first row of each kind of episode, in order, and each row's kind. Hidden values count."""
+        data, lengths = self.data, self.running.sum(axis=1)
+        arrays = [data.observations, data.actions, *data.hidden.values()]
+        if isinstance(data, Demonstrations) and data.forecasts is not None:
+            arrays.append(data.forecasts)
+        kinds = [0] * len(lengths)
+        for array in arrays:
+            numbers: dict[tuple[int, bytes], int] = {}
+            keys = zip(kinds, (row[:n].tobytes() for row, n in zip(array, lengths, strict=True)), strict=True)
+            kinds = [numbers.setdefault(key, len(numbers)) for key in keys]
+            if len(numbers) == len(kinds):
+                break
+        return np.unique(kinds, return_index=True)[1], np.array(kinds)
 
     @cached_property
     def forecasts(self) -> Tensor | None:

@@ -12,6 +12,7 @@ from bmem.errors import InputError
 from bmem.learn.data import Demonstrations, spaces
 from bmem.learn.network import usable_device
 from bmem.learn.settings import check_number, fade
+from bmem.learn.threads import using_threads
 
 HEADS, LAYERS = 4, 2
 MAX_BYTES = 2**32
@@ -60,6 +61,7 @@ def forecast(
     learning_rate: float = 2e-3,
     horizon: int | None = None,
     device: str = "cpu",
+    threads: int | None = None,
 ) -> Forecasts:
     """Train a causal Transformer on real actions, told of no cue or event, and keep its predictions.
 
@@ -77,7 +79,7 @@ def forecast(
         raise InputError(f"a forecaster needs a width that {HEADS} divides, and forecasts of at most {limit}")
     target, (observing, acting) = usable_device(device), spaces(data)
     seen, done = (
-        np.where(data.running[..., None], (values - space.mean) / space.scale, 0)
+        np.where(data.running[..., None], space.standardise(values), 0)
         for values, space in ((data.observations, observing), (data.actions, acting))
     )
     previous = np.pad(done, ((0, 0), (1, 0), (0, 0)))[:, :-1]
@@ -90,17 +92,18 @@ def forecast(
         model = _Forecaster(inputs.shape[2], steps, channels, width).to(target)
     optimiser, stream = torch.optim.Adam(model.parameters(), fused=True), np.random.default_rng(seed)
     ahead = torch.ones(steps, steps, device=target).triu().tril(horizon - 1)
-    for update in range(updates):
-        rows = torch.as_tensor(stream.integers(episodes, size=batch))
-        errors = (model(inputs[rows])[0] - actions[rows, None]).square().sum(-1)
-        weights = ahead * running[rows, None]
-        optimiser.zero_grad()
-        ((errors * weights).sum() / weights.sum()).backward()
-        optimiser.param_groups[0]["lr"] = learning_rate * fade((0.5, 1), update / updates)
-        optimiser.step()
-    with torch.no_grad():
-        predicted, states = (
-            torch.cat(parts).cpu().numpy() for parts in zip(*map(model, inputs.split(64)), strict=True)
-        )
+    with using_threads(threads, batch * steps, width):
+        for update in range(updates):
+            rows = torch.as_tensor(stream.integers(episodes, size=batch))
+            errors = (model(inputs[rows])[0] - actions[rows, None]).square().sum(-1)
+            weights = ahead * running[rows, None]
+            optimiser.zero_grad()
+            ((errors * weights).sum() / weights.sum()).backward()
+            optimiser.param_groups[0]["lr"] = learning_rate * fade((0.5, 1), update / updates)
+            optimiser.step()
+        with torch.no_grad():
+            predicted, states = (
+                torch.cat(parts).cpu().numpy() for parts in zip(*map(model, inputs.split(64)), strict=True)
+            )
     scale, mean = np.array([acting.scale, acting.mean], np.float32)
     return Forecasts(predicted * scale + mean, states)

@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from bmem.arrays import relabel, representatives
+from bmem.errors import InputError
 from bmem.learn.network import take
 
 PADDING = 16
@@ -40,6 +41,7 @@ class Groups:
         # Weightless items point at their seed's last group, which is always padding.
         self.ids = np.repeat(size * np.arange(1, seeds + 1) - 1, weights.size // seeds)
         self.ids[live] = group
+        self._live, self._stand_ins = live, self.members[group]
         self.shares = np.zeros(weights.size, np.float32)
         self.shares[live] = masses / self.weights.ravel()[group]
 
@@ -51,7 +53,17 @@ class Groups:
         return values.ravel()
 
     def pick(self, values: np.ndarray) -> np.ndarray:
-        """For each group, the value at one of its members."""
+        """For each group, the value that all its members have."""
+        flat = self._flat(np.asarray(values))
+        if not np.array_equal(flat[self._live], flat[self._stand_ins]):
+            raise InputError(
+                "groups.pick was given an array that differs within a group: pass it, or whole numbers that "
+                "decide it, to run.cases as a key"
+            )
+        return flat[self.members].reshape(self.weights.shape)
+
+    def member(self, values: np.ndarray) -> np.ndarray:
+        """As `pick`, unchecked, for what the keys are known to decide."""
         return self._flat(values)[self.members].reshape(self.weights.shape)
 
     def visits(self) -> np.ndarray:
@@ -67,6 +79,11 @@ class Groups:
 
     def total(self, losses: Tensor) -> Tensor:
         """Each seed's weighted sum of a loss per group."""
+        if losses.shape != self.weights.shape:
+            raise InputError(
+                f"groups.total needs a value for each seed and group, {self.weights.shape}, "
+                f"not {tuple(losses.shape)}"
+            )
         return (losses * torch.as_tensor(self.weights, dtype=losses.dtype, device=losses.device)).sum(1)
 
 

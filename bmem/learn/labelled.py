@@ -13,13 +13,15 @@ from bmem.errors import InputError
 from bmem.exact.solver import certify
 from bmem.learn.counting import counted, turns
 from bmem.learn.cuts import contexts, with_cuts
-from bmem.learn.data import Corpus, Data, Space, delayed, spaces
+from bmem.learn.data import Corpus, Data, checked_seeds, delayed, spaces
 from bmem.learn.hardening import harden
 from bmem.learn.network import usable_device
 from bmem.learn.policy import Policy
 from bmem.learn.propagation import Propagation
-from bmem.learn.settings import Checked, checked_seeds
+from bmem.learn.settings import Checked
+from bmem.learn.space import Space
 from bmem.learn.stepwise import Teaching
+from bmem.learn.threads import using_threads
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +47,12 @@ class Guided(Labelled):
     """
 
     def train(
-        self, data: Data, seeds: Iterable[int] = (0,), symbols: Episodes | None = None, device: str = "cpu"
+        self,
+        data: Data,
+        seeds: Iterable[int] = (0,),
+        symbols: Episodes | None = None,
+        device: str = "cpu",
+        threads: int = 1,
     ) -> list[Policy]:
         """`symbols` are the same episodes in symbols. `Episodes` are their own."""
         seeds, symbols = checked_seeds(data, seeds), data if symbols is None else symbols  # type: ignore[assignment]
@@ -58,7 +65,8 @@ class Guided(Labelled):
         if self.counting:
             corpus = Corpus(data, *shapes, torch.device("cpu"))
             labels = counted(labels, contexts(corpus, shapes[0]), corpus.live, turns(corpus))
-        return self.teaching.teach(data, labels, shapes, seeds, device)
+        with using_threads(threads):
+            return self.teaching.teach(data, labels, shapes, seeds, device)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,16 +76,22 @@ class Marginal(Labelled):
     propagation: Propagation = Propagation()
     price: float = 0.25
 
-    def train(self, data: Data, seeds: Iterable[int] = (0,), device: str = "cpu") -> list[Policy]:
+    def train(
+        self, data: Data, seeds: Iterable[int] = (0,), device: str = "cpu", threads: int = 1
+    ) -> list[Policy]:
         seeds, shapes = checked_seeds(data, seeds), self._spaces(data)
         corpus = Corpus(data, *shapes, usable_device(device))
-        seen, policies = contexts(corpus, shapes[0]), []
-        for seed in seeds:
+        seen = contexts(corpus, shapes[0])
+        masses = corpus.live * data.probabilities[:, None]
+
+        def trained(seed: int) -> Policy:
             following, costs, losses = self.propagation.draft(corpus, seed)
-            labels = harden(following, costs, seen, corpus.live * data.probabilities[:, None], self.price)
+            labels = harden(following, costs, seen, masses, self.price)
             if self.counting:
                 changes = ((labels != delayed(labels)) & corpus.live).any(axis=0)
                 labels = counted(labels, seen, corpus.live, turns(corpus) | changes)
             (policy,) = self.teaching.teach(data, labels, shapes, [seed], device)
-            policies.append(replace(policy, losses={"Propagation": losses, **policy.losses}))
-        return policies
+            return replace(policy, losses={"Propagation": losses, **policy.losses})
+
+        with using_threads(threads):
+            return [trained(seed) for seed in seeds]

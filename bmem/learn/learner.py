@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -13,10 +13,11 @@ from torch import Tensor
 
 from bmem.errors import InputError
 from bmem.learn.carriers import Carrier, Inputs, Memory, Quantised
-from bmem.learn.data import Batch, Space
+from bmem.learn.data import Batch
 from bmem.learn.groups import Groups
-from bmem.learn.network import Network, Part, product, take
+from bmem.learn.network import LEARNER, Network, Part, product, take
 from bmem.learn.settings import Checked, Schedule, fade
+from bmem.learn.space import Space
 
 EMBEDDING = 32
 COMMITMENT = 0.25
@@ -42,13 +43,17 @@ class Objective(Checked):
 
 @dataclass(frozen=True)
 class Learner(Checked):
-    """What to train. A `second` carrier serves identification alone: the policy cannot read it."""
+    """What to train. A `second` carrier serves identification alone: the policy cannot read it.
+
+    Observations and actions each become `embedding` numbers: by default 32 for symbols, or else `width`.
+    """
 
     carrier: Carrier
     objectives: Sequence[Objective]
     width: int = 128
     policy_layers: int = 2
     second: Carrier | None = None
+    embedding: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,9 +68,9 @@ class Learner(Checked):
     def embed(self, network: Network, spaces: tuple[Space, Space], *tables: Tensor) -> list[Tensor]:
         """Embeddings of observations and of actions: looked up if observations are symbols, else encoded."""
         return [
-            product(table, network.weight(name, table.shape[-1], EMBEDDING))
+            product(table, network.weight(name, table.shape[-1], self.embedding or EMBEDDING))
             if spaces[0].symbols
-            else network.mlp(name, [(table, None)], self.width)
+            else network.mlp(name, [(table, None)], self.embedding or self.width)
             for name, table in zip(("observation", "action"), tables, strict=True)
         ]
 
@@ -73,6 +78,8 @@ class Learner(Checked):
         self, network: Network, spaces: tuple[Space, Space], observation: Part, memory: Tensor
     ) -> Tensor:
         """The policy: logits of the actions, or the standardised action."""
+        if network.growing:  # An objective may train the policy this way, but not by taking its name.
+            network = replace(network, owner=LEARNER)
         return network.mlp("policy", [observation, (memory, None)], spaces[1].size, self.policy_layers)
 
 
@@ -106,9 +113,11 @@ class Pass:
     ) -> tuple[Groups, list[Part]]:
         """The distinct cases of (memory, observation, *keys), and what a head reads in each."""
         memory = memory or self.memory
+        if any(np.asarray(key).dtype.kind not in "iub" for key in keys):
+            raise InputError("the keys of run.cases must be arrays of whole numbers")
         groups = Groups(weights, memory.keys, self.batch.observation_ids, *keys)
         return groups, [
-            (self.observations, groups.pick(self.batch.observation_ids)),
+            (self.observations, groups.member(self.batch.observation_ids)),
             (memory.read(groups), None),
         ]
 
@@ -127,7 +136,7 @@ class Pass:
     def proposals(self) -> dict[str, tuple[Groups, Tensor, Tensor, np.ndarray]]:
         """For each quantised memory: its groups, their proposals, the codebook and the chosen codes."""
         return {
-            name: (m.groups, m.groups.pool(m.vectors), m.codebook, m.groups.pick(m.keys))
+            name: (m.groups, m.groups.pool(m.vectors), m.codebook, m.groups.member(m.keys))
             for name, m in self.memories.items()
             if m.groups is not None and m.codebook is not None
         }

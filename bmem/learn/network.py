@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from bmem.errors import InputError
 # A matrix library splits a long sum at places that depend on its length, and the padded length
 # depends on the other seeds. Summing in fixed blocks keeps a seed's rounding its own.
 BLOCK = 128
+LEARNER = "the learner itself"
 
 Part = tuple[Tensor, np.ndarray | None]
 
@@ -63,7 +64,7 @@ class Network:
     """Named weights, and the layers made of them. While `growing`, a weight is made when first used.
 
     Its first value depends on its seed and its name alone, so adding an objective to a learner
-    leaves the rest of the network as it was.
+    leaves the rest of the network as it was. Each name belongs to the `owner` that first used it.
     """
 
     seeds: Sequence[int]
@@ -72,6 +73,8 @@ class Network:
     weights: dict[str, Tensor]
     growing: bool = False
     prefix: str = ""
+    owner: str = LEARNER
+    owners: dict[str, str] = field(default_factory=dict)
 
     def scope(self, name: str) -> Network:
         return replace(self, prefix=f"{self.prefix}{name}.")
@@ -79,19 +82,28 @@ class Network:
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
-    def weight(self, name: str, rows: int, columns: int, fan_in: int = 0, spread: float = 1) -> Tensor:
+    def weight(self, name: str, rows: int, columns: int, fan_in: int = 0, std: float = 1) -> Tensor:
         """Uniform at first if it has a `fan_in`, as in `torch.nn.Linear`, and otherwise normal."""
         name, shape = self.prefix + name, (rows, columns)
+        if self.growing:
+            self._claim(name.partition(".")[0])
         if self.growing and name not in self.weights:
             streams = [np.random.default_rng([seed, zlib.crc32(name.encode())]) for seed in self.seeds]
             draws = [
                 s.uniform(-1, 1, shape) / fan_in**0.5 if fan_in else s.normal(size=shape) for s in streams
             ]
-            self.weights[name] = self.tensor(spread * np.stack(draws))
+            self.weights[name] = self.tensor(std * np.stack(draws))
         found = self.weights.get(name)
         if found is None or found.shape[1:] != shape:
             raise InputError(f"the network has no weight {name!r} of shape {shape}")
         return found
+
+    def _claim(self, head: str) -> None:
+        if (first := self.owners.setdefault(head, self.owner)) != self.owner:
+            raise InputError(
+                f"{first} and {self.owner} both have a head named {head!r}, and would share its weights: "
+                "give yours another name"
+            )
 
     def linear(self, name: str, parts: Sequence[Part], size: int, fan_in: int = 0) -> Tensor:
         """One layer on several inputs side by side, each a (table, ids) pair or (values, None).

@@ -55,17 +55,21 @@ class Rate(Objective):
     def prior(self, run: Pass, size: int) -> Tensor:
         observations = run.batch.observations
         if not self.conditional:
-            return run.network.weight("prior", 1, size, spread=0).expand(-1, observations.shape[1], -1)
+            return run.network.weight("prior", 1, size, std=0).expand(-1, observations.shape[1], -1)
         if run.spaces[0].symbols:
-            return product(observations, run.network.weight("prior", observations.shape[2], size, spread=0))
+            return product(observations, run.network.weight("prior", observations.shape[2], size, std=0))
         return run.network.mlp("prior", [(observations, None)], size)
 
     def loss(self, run: Pass) -> Tensor:
         if (moments := run.memory.moments) is not None:
-            mean, spread = moments.chunk(2, -1)
-            centre, width = take(self.prior(run, moments.shape[-1]), run.batch.observation_ids).chunk(2, -1)
+            mean, log_std = moments.chunk(2, -1)
+            prior = take(self.prior(run, moments.shape[-1]), run.batch.observation_ids)
+            prior_mean, prior_log_std = prior.chunk(2, -1)
             nats = (
-                width - spread + ((2 * spread).exp() + (mean - centre) ** 2) / (2 * (2 * width).exp()) - 0.5
+                prior_log_std
+                - log_std
+                + ((2 * log_std).exp() + (mean - prior_mean) ** 2) / (2 * (2 * prior_log_std).exp())
+                - 0.5
             )
             return (nats.sum(-1) * run.network.tensor(run.batch.weights)).sum((1, 2)) / math.log(2)
         if "carrier" not in run.proposals:
@@ -77,7 +81,7 @@ class Rate(Objective):
         # The softmax of minus the squared distance; the proposal's own length cancels.
         soft = (2 * product(proposals, codebook.mT) - codebook.square().sum(-1)[:, None]).softmax(-1)
         hard = run.network.tensor(codes[..., None] == np.arange(codebook.shape[1]))
-        nats = (soft.detach() - soft - hard) * take(prior, groups.pick(run.batch.observation_ids))
+        nats = (soft.detach() - soft - hard) * take(prior, groups.member(run.batch.observation_ids))
         return groups.total(nats.sum(-1)) / math.log(2)
 
 
@@ -227,12 +231,10 @@ class Identification(Objective):
     binary: bool = False
 
     def loss(self, run: Pass) -> Tensor:
-        hidden = run.batch.corpus.data.hidden
-        if self.variable not in hidden:
-            raise InputError(f"there is no hidden variable {self.variable!r}; the data has {sorted(hidden)}")
-        values = hidden[self.variable][run.batch.rows]
+        values = run.batch.hidden(self.variable)
         groups, parts = run.cases(run.batch.weights, values, memory=run.memories.get("second"))
-        largest, asked = int(hidden[self.variable].max()), groups.pick(values).clip(0).astype(np.int64)
+        largest = int(run.batch.corpus.data.hidden[self.variable].max())
+        asked = groups.pick(values).clip(0).astype(np.int64)
         if self.binary:
             places = np.arange(max(1, largest.bit_length()))
             signs = run.network.tensor(2 * (asked[..., None] >> places & 1) - 1)

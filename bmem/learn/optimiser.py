@@ -46,12 +46,13 @@ class Adam:
 
 
 @contextmanager
-def fast_cpu() -> Iterator[None]:
-    """Avoid two hidden costs: slow arithmetic on vanishingly small gradients, and page faults."""
+def training_mode() -> Iterator[None]:
+    """Track gradients, and avoid two hidden costs: arithmetic on vanishingly small ones, and page faults."""
     np.empty(31 * 2**20, np.uint8)  # After freeing one large block, glibc keeps freed memory for reuse.
     flushing = bool(np.float32(1e-40) * np.float32(1) == 0)
     torch.set_flush_denormal(True)
     try:
-        yield
+        with torch.enable_grad():
+            yield
     finally:
         torch.set_flush_denormal(flushing)

@@ -2,43 +2,31 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.torch
-import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
 from bmem.arrays import relabel
-from bmem.episodes import ENDED, Episodes
+from bmem.episodes import ENDED, MAX_STEPS, Episodes
 from bmem.errors import InputError
-from bmem.formats.files import write_atomically
-from bmem.learn import carriers
 from bmem.learn.carriers import Inputs, Memory
-from bmem.learn.data import Corpus, Data, Space
+from bmem.learn.data import Corpus, Data
 from bmem.learn.learner import Learner, Objective, Pass
 from bmem.learn.network import Network, take, usable_device
+from bmem.learn.saved import UNSAVED, read_policy, write_policy
+from bmem.learn.settings import check_number
+from bmem.learn.space import Space
+from bmem.learn.threads import using_threads
+from bmem.symbols import native
 
-FORMAT = 1
-CARRIERS = {
-    name: getattr(carriers, name)
-    for name in (
-        "Code",
-        "Scaffold",
-        "NonPersistent",
-        "Bypass",
-        "Attention",
-        "Recurrent",
-        "Continuous",
-        "Switch",
-    )
-}
+TIE = 1e-6
+SAMPLED_TIE = 2.5
+"""Standard errors by which an action's count must trail the commonest one's, before it is a slip."""
 
 
 @dataclass(frozen=True)
@@ -90,29 +78,41 @@ class Policy:
 
     def follow(self, data: Data) -> Trace:
         """Run along every episode, being told the recorded actions."""
-        run = self._pass(data)
+        with using_threads(None, data.running.size, self.learner.width):
+            run = self._pass(data)
+            decided = self._decide(run.observations, run.batch.observation_ids, run.memory)
         codes = {
             n: np.where(data.running, m.codes[0], ENDED)
             for n, m in run.memories.items()
             if m.codes is not None
         }
-        decided = self._decide(run.observations, run.batch.observation_ids, run.memory)
         return Trace(codes.get("carrier"), codes.get("second"), *decided)
 
     def success(self, episodes: Episodes) -> float:
-        """The exact chance that the greedy policy, in closed loop, only ever does what the expert might."""
+        """The exact chance that the greedy policy, in closed loop, always takes a likeliest action."""
+        if not isinstance(episodes, Episodes):
+            raise InputError(
+                f"success needs Episodes, which hold the expert's law, not {type(episodes).__name__}"
+            )
         if self.diverged:
             return 0.0
-        chosen = np.array(self.spaces[1].symbols)[self.follow(episodes).actions.argmax(-1)]
-        agrees = chosen == np.array(episodes.action_symbols)[episodes.actions]
-        masses = episodes.probabilities
-        reach, history = masses.copy(), np.zeros(len(episodes), int)
+        chosen = self.follow(episodes).actions.argmax(-1)
+        agrees = (
+            chosen == np.array(self.spaces[1].lookup.translate(episodes.action_symbols))[episodes.actions]
+        )
+        counted = not episodes.whole and not (episodes.weights % 1).any()
+        masses = episodes.weights if counted else episodes.probabilities
+        reach, history = episodes.probabilities, np.zeros(len(episodes), int)
         for t, running in enumerate(episodes.running.T):
             seen = relabel(history, episodes.observations[:, t])
             history = relabel(seen, episodes.actions[:, t])
+            taken, most = np.bincount(history, masses)[history], np.zeros(len(episodes))
+            np.maximum.at(most, seen, taken)
+            slack = SAMPLED_TIE * np.sqrt(most[seen] + taken) if counted else TIE * most[seen]
+            right = agrees[:, t] & (most[seen] - taken <= slack)
             # The policy takes for certain an action that the expert took with this probability.
-            law = np.bincount(history, masses)[history] / np.bincount(seen, masses)[seen].clip(1e-300)
-            reach *= np.where(running, agrees[:, t] / law.clip(1e-300), 1)
+            law = taken / np.bincount(seen, masses)[seen].clip(1e-300)
+            reach = reach * np.where(running, right / law.clip(1e-300), 1)
         return min(1.0, float(reach.sum()))
 
     def step_losses(self, objective: Objective, data: Data) -> np.ndarray:
@@ -126,38 +126,89 @@ class Policy:
             means.append(float(objective.loss(replace(run, batch=batch, streams=[np.random.default_rng(0)]))))
         return np.array(means)
 
-    def play(self, environments: Sequence[Any]) -> np.ndarray:
-        """Act greedily for one episode in each `dm_env` environment, and return the sums of rewards."""
-        agent, returns = Agent(self), np.zeros(len(environments))
-        steps = [environment.reset() for environment in environments]
-        while not all(step.last() for step in steps):
-            seen = np.array([step.observation for step in steps])
-            actions = agent.act(seen if self.spaces[0].symbols else seen.reshape(len(seen), -1))
-            for index, environment in enumerate(environments):
-                if not steps[index].last():
-                    steps[index] = environment.step(actions[index])
-                    returns[index] += steps[index].reward
+    @property
+    def actions(self) -> list[Any]:
+        """The expert's own value for each action symbol, in their order."""
+        values = [self.spaces[1].value(symbol) for symbol in self.spaces[1].symbols]
+        if any(value is UNSAVED for value in values):
+            raise InputError(
+                "this policy's actions are objects that a file cannot hold: give them to load, as actions=[…]"
+            )
+        return values
+
+    def play(
+        self,
+        environments: Iterable[Any],
+        *,
+        seed: int = 0,
+        horizon: int | None = None,
+        observe: Callable[[Any], Any] | None = None,
+    ) -> np.ndarray:
+        """Act greedily for one episode in each environment, and return the sums of rewards.
+
+        The options are those of `collect`. Gymnasium's environments get the seeds from `seed` up.
+        """
+        environments = list(environments) if isinstance(environments, Iterable) else []
+        if not environments or len(set(map(id, environments))) < len(environments):
+            raise InputError("play needs a list of environments, a separate one for each episode")
+        check_number("horizon", MAX_STEPS if horizon is None else horizon, whole=True)
+        agent, values, returns = Agent(self), self.actions, np.zeros(len(environments))
+
+        def prepared(observation: Any) -> Any:
+            observation = deepcopy(observe(observation) if observe else observation)
+            return observation if self.spaces[0].symbols else np.ravel(native(observation))
+
+        seen = [prepared(_reset(each, seed + index)) for index, each in enumerate(environments)]
+        running = list(range(len(environments)))
+        for _ in range(horizon or MAX_STEPS):
+            chosen = agent.act(seen)
+            for index in running.copy():
+                action = deepcopy(values[chosen[index]]) if values else chosen[index]
+                observation, reward, over = _step(environments[index], action)
+                returns[index] += reward
+                if over:  # The last observation is one that the expert never acted on.
+                    running.remove(index)
+                else:
+                    seen[index] = prepared(observation)
+            if not running:
+                break
+        if running and horizon is None:
+            raise InputError(
+                f"episode {running[0] + 1} has not ended after {MAX_STEPS:,} steps: give a horizon"
+            )
         return returns
 
     def save(self, path: str | Path) -> None:
         """Write a safetensors file: plain numbers and a JSON header, with nothing to execute."""
-        learner = self.learner
-        header: dict[str, Any] = {
-            "format": FORMAT,
-            "width": learner.width,
-            "policy_layers": learner.policy_layers,
-        }
-        for name, carrier in (("carrier", learner.carrier), ("second", learner.second)):
-            if carrier is not None and type(carrier) not in CARRIERS.values():
-                raise InputError(
-                    f"only the library's own carriers can be saved, not {type(carrier).__name__}"
-                )
-            header[name] = carrier and {"kind": type(carrier).__name__, **vars(carrier)}
-        header["observations"], header["actions"] = map(asdict, self.spaces)
-        tensors = {name: weight[0].cpu().contiguous() for name, weight in self.weights.items()}
-        write_atomically(
-            path, safetensors.torch.save(tensors, {"bmem": json.dumps(header, default=np.generic.item)})
+        write_policy(path, self.learner, self.spaces, self.weights)
+
+
+def _reset(environment: Any, seed: int) -> Any:
+    if hasattr(environment, "action_space"):
+        return environment.reset(seed=seed)[0]
+    return environment.reset().observation
+
+
+def _step(environment: Any, action: Any) -> tuple[Any, float, bool]:
+    outcome = environment.step(action)
+    if hasattr(outcome, "observation"):
+        return outcome.observation, outcome.reward, outcome.last()
+    return outcome[0], outcome[1], outcome[2] or outcome[3]
+
+
+def unstack(
+    learner: Learner, spaces: tuple[Space, Space], network: Network, names: Sequence[str], losses: Tensor
+) -> list[Policy]:
+    """A policy for each of a network's seeds. `losses` is [update, name, seed]."""
+    return [
+        Policy(
+            learner,
+            spaces,
+            {name: weight.detach()[index : index + 1].clone() for name, weight in network.weights.items()},
+            dict(zip(names, losses[..., index].T.cpu().numpy(), strict=True)),
         )
+        for index in range(len(network.seeds))
+    ]
 
 
 class Agent:
@@ -169,70 +220,54 @@ class Agent:
         self.codes: np.ndarray | None = None
         self.previous: np.ndarray | None = None
 
-    def act(self, observations: ArrayLike, previous_actions: ArrayLike | None = None) -> np.ndarray:
-        """From one observation per episode to one action each: the likeliest one's index, or real numbers.
+    def act(self, observations: Any, previous_actions: Any = None) -> np.ndarray:
+        """From one observation per episode to one action each: an index into `policy.actions`, or numbers.
 
-        `previous_actions` replace the agent's own last ones, for when someone else has been driving.
+        `previous_actions` replace the agent's own last ones, for when someone else has been driving. After a
+        refusal the agent is as it was.
         """
         policy, network = self.policy, self.policy.network
         observing, acting = policy.spaces
-        seen = observing.encode(np.asarray(observations), "observation")
-        if previous_actions is not None and self.previous is not None:
-            self.previous = self._encoded(np.asarray(previous_actions))
+        seen = observing.encode(observations, "observation")
         previous = np.zeros((len(seen), acting.size)) if self.previous is None else self.previous
-        if len(previous) != len(seen):
-            raise InputError(f"this agent acts in {len(previous)} episodes, but got {len(seen)} observations")
-        tables = policy.learner.embed(
-            network, policy.spaces, network.tensor(seen[None]), network.tensor(previous[None])
-        )
-        ids = np.arange(len(seen)).reshape(1, -1, 1)
-        inputs = Inputs([(table, None) for table in tables], ids, np.ones(ids.shape), self.state)
-        memory = policy.learner.carrier.remember(network.scope("carrier"), inputs)
-        actions = policy._decide(tables[0], ids, memory)[1][:, 0]
+        if not len(seen) or len(previous) != len(seen):
+            raise InputError(
+                f"this agent acts in {len(previous) or 'some'} episodes, but got {len(seen)} observations"
+            )
+        if previous_actions is not None and self.previous is not None:
+            previous = self._encoded(previous_actions)
+            if len(previous) != len(seen):
+                raise InputError(f"there are {len(previous)} previous actions for {len(seen)} observations")
+        with using_threads(None, len(seen), network.width):
+            tables = policy.learner.embed(
+                network, policy.spaces, network.tensor(seen[None]), network.tensor(previous[None])
+            )
+            ids = np.arange(len(seen)).reshape(1, -1, 1)
+            inputs = Inputs([(table, None) for table in tables], ids, np.ones(ids.shape), self.state)
+            memory = policy.learner.carrier.remember(network.scope("carrier"), inputs)
+            actions = policy._decide(tables[0], ids, memory)[1][:, 0]
         self.state, self.codes = memory.state, None if memory.codes is None else memory.codes[0, :, 0]
         actions = actions.argmax(1) if acting.symbols else actions
-        self.previous = self._encoded(actions)
+        self.previous = self._encoded(actions) if acting.symbols else acting.standardise(actions)
         return actions
 
-    def _encoded(self, actions: np.ndarray) -> np.ndarray:
+    def _encoded(self, actions: Any) -> np.ndarray:
         acting = self.policy.spaces[1]
         if not acting.symbols:
             return acting.encode(actions, "action")
-        if actions.ndim != 1 or not np.isin(actions, np.arange(acting.size)).all():
+        indices = np.asarray(native(actions))
+        if indices.ndim != 1 or not np.isin(indices, np.arange(acting.size)).all():
             raise InputError(f"the policy needs each action as an index below {acting.size}")
-        return actions[:, None] == np.arange(acting.size)
+        return indices[:, None] == np.arange(acting.size)
 
 
-def load(path: str | Path, device: str = "cpu") -> Policy:
-    """Read a policy that `Policy.save` wrote."""
-    target = usable_device(device)
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})["bmem"])
-            if header["format"] != FORMAT:
-                raise InputError(f"its format is {header['format']!r}, and this version reads {FORMAT}")
-            names = file.keys()
-            weights = {n: file.get_tensor(n)[None].to(target, torch.float32, copy=True) for n in names}
-        first, second = (
-            spec and CARRIERS[spec.pop("kind")](**spec) for spec in (header["carrier"], header["second"])
-        )
-        learner = Learner(first, (), header["width"], header["policy_layers"], second)
-        observing, acting = (
-            Space(**{k: tuple(v) for k, v in header[n].items()}) for n in ("observations", "actions")
-        )
-        policy = Policy(learner, (observing, acting), weights)
-        Agent(policy).act(
-            [observing.symbols[0] if observing.symbols else observing.mean]
-        )  # Checks every shape.
-    except KeyError as error:
-        raise InputError(f"{path} is not a saved policy: its header lacks or misnames {error}") from error
-    except (
-        OSError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        StopIteration,
-        safetensors.SafetensorError,
-    ) as error:
+def load(path: str | Path, device: str = "cpu", actions: Iterable[Any] = ()) -> Policy:
+    """Read a policy that `Policy.save` wrote. `actions` supplies objects of your own, such as an enum's."""
+    learner, (observing, acting), weights = read_policy(path, usable_device(device))
+    given = {acting.symbols[at]: each for each in actions if (at := acting.lookup.index(each)) is not None}
+    policy = Policy(learner, (observing, replace(acting, values={**acting.values, **given})), weights)
+    try:  # One step uses every weight that the header promises.
+        Agent(policy).act([observing.symbols[0] if observing.symbols else observing.mean])
+    except (ValueError, TypeError, StopIteration) as error:
         raise InputError(f"cannot read the policy {path}: {error}") from error
     return policy

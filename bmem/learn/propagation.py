@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bmem.errors import InputError
 from bmem.learn.data import Corpus, delayed
 from bmem.learn.network import Network
-from bmem.learn.optimiser import Adam, fast_cpu
-from bmem.learn.settings import Checked, fade
+from bmem.learn.optimiser import Adam, training_mode
+from bmem.learn.settings import Checked, Share, fade
 
-STAY = 3.0
-SPREAD = 0.5
+STAY_BIAS = 3.0
+DECODER_STD = 0.5
 """The decoder's standard deviation, as a share of a real action's own."""
 EPISODES_AT_ONCE = 64
 
@@ -50,7 +49,7 @@ class Draft:
 
     def _hidden(self, name: str, inputs: Tensor) -> Tensor:
         network = self.network.scope(name)
-        steps = network.weight("step", inputs.shape[0], network.width, spread=0.5)
+        steps = network.weight("step", inputs.shape[0], network.width, std=0.5)
         return (network.dense("input", inputs[None], network.width) + steps[:, :, None]).relu()
 
     def _seen(self, rows: np.ndarray) -> Tensor:
@@ -61,7 +60,7 @@ class Draft:
         previous = self.corpus.actions[torch.as_tensor(delayed(self.corpus.action_ids[rows]).T)]
         hidden = self._hidden("update", torch.cat([self._seen(rows), previous], -1))
         logits = self.network.dense("update.out", hidden, self.size**2)[0].unflatten(-1, (self.size, -1))
-        logits.diagonal(dim1=2, dim2=3)[1:] += STAY
+        logits.diagonal(dim1=2, dim2=3)[1:] += STAY_BIAS
         return logits
 
     def memoryless(self, rows: np.ndarray) -> Tensor:
@@ -81,7 +80,7 @@ class Draft:
         if self.corpus.acting.symbols:
             return -(actions * outputs.log_softmax(-1)).sum(-1)
         running = self.network.tensor(self.corpus.running[rows].T[..., None])
-        return running * (outputs - actions).square().sum(-1) / (2 * SPREAD**2)
+        return running * (outputs - actions).square().sum(-1) / (2 * DECODER_STD**2)
 
 
 @dataclass(frozen=True)
@@ -97,12 +96,7 @@ class Propagation(Checked):
     width: int = 64
     learning_rate: float = 4e-3
     bonus: float = 1.0
-    commit: float = 0.7
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.commit > 1:
-            raise InputError(f"commit is a share, from 0 to 1, not {self.commit}")
+    commit: Share = 0.7
 
     def draft(self, corpus: Corpus, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The likeliest next code and the action's cost, both [step, episode, code], and each loss."""
@@ -117,7 +111,7 @@ class Propagation(Checked):
             return rows, network.tensor(weights / weights.sum())
 
         everyone = np.array_split(np.arange(len(masses)), -(-len(masses) // EPISODES_AT_ONCE))
-        with fast_cpu():
+        with training_mode():
             with torch.no_grad():  # A first pass makes the weights.
                 model.memoryless(possible[:1])
             optimiser = Adam(network, clip=1.0)
@@ -140,9 +134,9 @@ class Propagation(Checked):
                 loss = (weights * score(laws, costs)).sum()
                 # A fading bonus for spreading over all codes keeps each in play until it has found a use.
                 usage = (weights[..., None] * laws).sum(1)
-                spread = -(usage * (usage / usage.sum(1, keepdim=True).clamp(min=1e-20) + 1e-9).log()).sum()
+                entropy = -(usage * (usage / usage.sum(1, keepdim=True).clamp(min=1e-20) + 1e-9).log()).sum()
                 optimiser.step(
-                    loss - self.bonus * fade((0.2, 0.6), progress) * spread,
+                    loss - self.bonus * fade((0.2, 0.6), progress) * entropy,
                     self.learning_rate * fade((0.7, 1), progress),
                 )
                 history.append(loss.item())

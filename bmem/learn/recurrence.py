@@ -67,39 +67,50 @@ class Gru(torch.autograd.Function):
     """The states of `torch.nn.GRU`, given its input projections [seed, episode, step, 3 x size]."""
 
     @staticmethod
-    def forward(ctx: Any, drive: Tensor, state: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def forward(ctx: Any, input_gates: Tensor, state: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         size = state.shape[-1]
-        gates = drive.permute(2, 0, 1, 3).clone(memory_format=torch.contiguous_format)
-        echoes = bias.expand(gates.shape).clone()
+        gates = input_gates.permute(2, 0, 1, 3).clone(memory_format=torch.contiguous_format)
+        hidden_gates = bias.expand(gates.shape).clone()
         states = state.expand(len(gates) + 1, *state.shape).clone()
-        both, reset, keep, new = (
+        both, reset, update, new = (
             gates[..., a * size : b * size].unbind() for a, b in ((0, 2), (0, 1), (1, 2), (2, 3))
         )
-        echo, echo_both, echo_new = (part.unbind() for part in (echoes, *echoes.split(2 * size, -1)))
+        hidden, hidden_both, hidden_new = (
+            part.unbind() for part in (hidden_gates, *hidden_gates.split(2 * size, -1))
+        )
         history = states.unbind()
         for t in range(len(gates)):
-            echo[t].baddbmm_(history[t], weight)
-            both[t].add_(echo_both[t]).sigmoid_()
+            hidden[t].baddbmm_(history[t], weight)
+            both[t].add_(hidden_both[t]).sigmoid_()
             torch.lerp(
-                new[t].addcmul_(reset[t], echo_new[t]).tanh_(), history[t], keep[t], out=history[t + 1]
+                new[t].addcmul_(reset[t], hidden_new[t]).tanh_(), history[t], update[t], out=history[t + 1]
             )
-        ctx.saved = gates, echoes[..., 2 * size :], states[:-1], weight
+        ctx.saved = gates, hidden_gates[..., 2 * size :], states[:-1], weight
         return states[1:].permute(1, 2, 0, 3)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        gates, echo_new, before, weight = ctx.saved
-        reset, keep, new = gates.chunk(3, -1)
-        to_new = (1 - keep) * (1 - new * new)
-        slopes = [to_new * echo_new * reset * (1 - reset), (before - new) * keep * (1 - keep), to_new * reset]
-        echoes = torch.stack(slopes, -2)
+        gates, hidden_new, before, weight = ctx.saved
+        reset, update, new = gates.chunk(3, -1)
+        to_new = (1 - update) * (1 - new * new)
+        slopes = [
+            to_new * hidden_new * reset * (1 - reset),
+            (before - new) * update * (1 - update),
+            to_new * reset,
+        ]
+        hidden_gates = torch.stack(slopes, -2)
         total = torch.cat([torch.zeros_like(before[:1]), gradient.permute(2, 0, 1, 3)]).contiguous()
-        steps, columns, kept, turned = total.unbind(), total[..., None, :].unbind(), keep.unbind(), weight.mT
-        echo, flat = echoes.unbind(), echoes.flatten(-2).unbind()
+        steps, columns, updates, transposed = (
+            total.unbind(),
+            total[..., None, :].unbind(),
+            update.unbind(),
+            weight.mT,
+        )
+        hidden, flat = hidden_gates.unbind(), hidden_gates.flatten(-2).unbind()
         for t in reversed(range(len(gates))):
-            echo[t].mul_(columns[t + 1])
-            steps[t].addcmul_(steps[t + 1], kept[t]).baddbmm_(flat[t], turned)
-        by_seed = echoes.flatten(-2).permute(1, 2, 0, 3).contiguous()
+            hidden[t].mul_(columns[t + 1])
+            steps[t].addcmul_(steps[t + 1], updates[t]).baddbmm_(flat[t], transposed)
+        by_seed = hidden_gates.flatten(-2).permute(1, 2, 0, 3).contiguous()
         rows = by_seed.flatten(1, 2)
         to_weight, to_bias = product(before.permute(1, 3, 2, 0).flatten(2), rows), rows.sum(1, keepdim=True)
         by_seed[..., -new.shape[-1] :] = (to_new * total[1:]).permute(1, 2, 0, 3)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
@@ -10,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from bmem.errors import InputError
-from bmem.learn.data import Data
 
 Schedule = tuple[float, float]
+Share = float
 
 
 def check_number(name: str, value: object, whole: bool) -> None:
@@ -29,16 +28,6 @@ def check_schedule(name: str, value: Any) -> None:
         raise InputError(f"{name} must be two rising fractions of the training, not {value!r}")
 
 
-def checked_seeds(data: object, seeds: Iterable[int]) -> list[int]:
-    """The seeds as a list, if they and the data can be trained on."""
-    if not isinstance(data, Data):
-        raise InputError(f"training needs Episodes or Demonstrations, not {type(data).__name__}")
-    seeds = list(seeds) if isinstance(seeds, Iterable) else []
-    if not seeds or not all(isinstance(seed, Integral) and seed >= 0 for seed in seeds):
-        raise InputError("training needs at least one seed, and seeds are a list of whole numbers from 0")
-    return seeds
-
-
 class Checked:
     """A dataclass whose numbers and schedules are checked when it is made."""
 
@@ -50,6 +39,10 @@ class Checked:
             kind = str(field.type).removesuffix(" | None")
             if kind in ("int", "float"):
                 check_number(name, value, whole=kind == "int")
+            elif kind == "Share":
+                check_number(name, value, whole=False)
+                if value > 1:
+                    raise InputError(f"{name} is a share, from 0 to 1, not {value}")
             elif kind == "Schedule":
                 check_schedule(name, value)
 

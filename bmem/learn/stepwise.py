@@ -11,15 +11,15 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from bmem.arrays import relabel
-from bmem.errors import InputError
 from bmem.learn.carriers import Switch
 from bmem.learn.cuts import contexts
-from bmem.learn.data import Corpus, Data, Space, delayed
+from bmem.learn.data import Corpus, Data, delayed
 from bmem.learn.learner import Learner
 from bmem.learn.network import Network, take, usable_device
-from bmem.learn.optimiser import Adam, fast_cpu
-from bmem.learn.policy import Policy
-from bmem.learn.settings import Checked, fade
+from bmem.learn.optimiser import Adam, training_mode
+from bmem.learn.policy import Policy, unstack
+from bmem.learn.settings import Checked, Share, fade
+from bmem.learn.space import Space
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,7 @@ class Teaching(Checked):
     batch: int = 256
     width: int = 64
     learning_rate: float = 4e-3
-    balance: float = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.balance > 1:
-            raise InputError(f"balance is a share, from 0 to 1, not {self.balance}")
+    balance: Share = 0.5
 
     def teach(
         self, data: Data, labels: np.ndarray, shapes: tuple[Space, Space], seeds: Sequence[int], device: str
@@ -71,7 +66,7 @@ class Teaching(Checked):
             tables = corpus.observations[torch.as_tensor(seen)], corpus.actions[torch.as_tensor(previous)]
             observed, acted = learner.embed(network, shapes, *tables)
             scope = network.scope("carrier")
-            logits = carrier.logits(scope, carrier.drive(scope, [(observed, None), (acted, None)]), before)
+            logits = carrier.logits(scope, carrier.project(scope, [(observed, None), (acted, None)]), before)
             outputs = learner.decide(network, shapes, (observed, None), take(carrier.vectors(scope), after))
             targets = corpus.actions[torch.as_tensor(action)]
             errors = -targets * outputs.log_softmax(-1) if shapes[1].symbols else (outputs - targets).square()
@@ -83,22 +78,10 @@ class Teaching(Checked):
             losses()
         network.growing = False
         optimiser, history = Adam(network, clip=1.0), []
-        with fast_cpu():
+        with training_mode():
             for update in range(self.updates):
                 optimiser.step(
                     (both := losses()).sum(), self.learning_rate * fade((0.3, 1), update / self.updates)
                 )
                 history.append(both.detach())
-        curves = torch.stack(history).cpu().numpy()
-        return [
-            Policy(
-                learner,
-                shapes,
-                {
-                    name: weight.detach()[index : index + 1].clone()
-                    for name, weight in network.weights.items()
-                },
-                {"Update": curves[:, 0, index], "Imitation": curves[:, 1, index]},
-            )
-            for index in range(len(seeds))
-        ]
+        return unstack(learner, shapes, network, ["Update", "Imitation"], torch.stack(history))

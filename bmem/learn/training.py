@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
 from tqdm import trange
 
 from bmem.errors import InputError
 from bmem.learn.carriers import Quantised
-from bmem.learn.data import Batch, Corpus, Data, spaces
+from bmem.learn.data import Batch, Corpus, Data, checked_seeds, spaces
 from bmem.learn.learner import Learner, Pass
 from bmem.learn.network import Network, usable_device
-from bmem.learn.optimiser import Adam, fast_cpu
-from bmem.learn.policy import Policy
-from bmem.learn.settings import Schedule, check_number, check_schedule, checked_seeds, fade
+from bmem.learn.optimiser import Adam, training_mode
+from bmem.learn.policy import Policy, unstack
+from bmem.learn.settings import Schedule, check_number, check_schedule, fade
+from bmem.learn.threads import using_threads
 
 RESET_EVERY = 50
 
@@ -36,6 +38,7 @@ def train(
     patience: int = 1,
     start: Sequence[Policy] | None = None,
     device: str = "cpu",
+    threads: int | None = None,
     progress: bool = False,
 ) -> list[Policy]:
     """Train one policy for each seed, with teacher forcing and gradients through the whole episode.
@@ -44,7 +47,8 @@ def train(
     update draws `batch` episodes with replacement, or else takes them all with their exact weights. With
     `decay`, the learning rate falls in a line to 0 between those two fractions of the training. A code is
     moved if the last `patience` batches all left it unused, which one small batch may do by chance.
-    `start` has a policy for each seed, whose weights and units the training begins from.
+    `start` has a policy for each seed, whose weights and units the training begins from. A small model runs
+    on one thread, unless `threads` says otherwise.
     """
     seeds = checked_seeds(data, seeds)
     if not learner.objectives:
@@ -71,17 +75,12 @@ def train(
         for name in start[0].weights:
             network.weights[name] = torch.cat([policy.weights[name] for policy in start]).to(network.device)
     batches = _batches(Corpus(data, *shapes, network.device), streams, batch, sample)
-
-    with torch.no_grad():  # A first pass makes the weights.
-        run = Pass(learner, network, shapes, next(batches), 0.0, streams)
-        for objective in learner.objectives:
-            objective.loss(run)
-        learner.decide(network, shapes, *_first_visit(run))
-    network.growing = False
-    optimiser = Adam(network, clip)
     losses = torch.full((updates, len(learner.objectives), len(seeds)), torch.nan, device=network.device)
     recent: deque[dict[str, np.ndarray]] = deque(maxlen=min(patience, RESET_EVERY))
-    with fast_cpu():
+    first = next(batches)
+    with using_threads(threads, len(seeds) * first.pairs.shape[2], learner.width), training_mode():
+        _make_weights(Pass(learner, network, shapes, first, 0.0, streams))
+        optimiser = Adam(network, clip)
         for update in trange(updates, disable=not progress, unit="update"):
             run = Pass(learner, network, shapes, next(batches), update / updates, streams)
             total = run.quantisation_loss()
@@ -99,36 +98,47 @@ def train(
                     objective.adjust(run, update)
 
     names = [type(objective).__name__ for objective in learner.objectives]
-    return [
-        Policy(
-            learner,
-            shapes,
-            {name: weight.detach()[index : index + 1].clone() for name, weight in network.weights.items()},
-            dict(zip(names, losses[..., index].T.cpu().numpy(), strict=True)),
-        )
-        for index in range(len(seeds))
-    ]
+    return unstack(learner, shapes, network, names, losses)
 
 
-def _first_visit(run: Pass) -> tuple[tuple[Tensor, None], Tensor]:
-    return (run.observations[:, :1], None), run.memory.vectors[:, :1, 0]
+def _make_weights(run: Pass) -> None:
+    """A first pass makes the weights, and finds the objectives that would go wrong in silence."""
+    network = run.network
+    for objective in run.learner.objectives:
+        name, own = type(objective).__name__, copy(run)
+        own.network = replace(network, owner=name)
+        loss = objective.loss(own)
+        if not isinstance(loss, torch.Tensor) or loss.shape != (len(network.seeds),):
+            raise InputError(
+                f"{name}'s loss must be a tensor with a value for each seed, as groups.total gives"
+            )
+        if loss.requires_grad:  # None of the network's own weights does yet.
+            raise InputError(
+                f"{name}'s loss uses an nn.Module or a parameter that train would leave untrained. Make the "
+                "head with run.network.mlp, or freeze it with requires_grad_(False), or use CodeMemory in a "
+                "loop of your own"
+            )
+    run.learner.decide(network, run.spaces, (run.observations[:, :1], None), run.memory.vectors[:, :1, 0])
+    network.growing = False
 
 
 def _batches(
     corpus: Corpus, streams: Sequence[np.random.Generator], batch: int | None, sample: int | None
 ) -> Iterator[Batch]:
-    """An episode that is drawn several times is listed once, with its count as weight."""
+    """An episode that is repeated, in the data or in a draw, is listed once with its whole weight."""
 
     def draw(laws: np.ndarray, count: int) -> np.ndarray:
         return np.stack([s.multinomial(count, law) for s, law in zip(streams, laws, strict=True)]) / count
 
     def listed(masses: np.ndarray) -> Batch:
-        rows = np.argsort(masses == 0, axis=1, kind="stable")[:, :width]
-        return corpus.batch(rows, np.take_along_axis(masses, rows, axis=1))
+        kinds = np.argsort(masses == 0, axis=1, kind="stable")[:, :width]
+        return corpus.batch(rows[kinds], np.take_along_axis(masses, kinds, axis=1))
 
-    laws = np.tile(corpus.data.probabilities, (len(streams), 1))
-    width = min(size for size in (np.count_nonzero(laws[0]), batch, sample) if size)
-    laws = draw(laws, sample) if sample else laws
+    rows, kind = corpus.distinct()
+    masses = corpus.data.probabilities
+    width = min(size for size in (np.count_nonzero(np.bincount(kind, masses)), batch, sample) if size)
+    laws = np.tile(masses, (len(streams), 1))
+    laws = np.stack([np.bincount(kind, law) for law in (draw(laws, sample) if sample else laws)]).clip(max=1)
     whole = listed(laws)
     while True:
         yield listed(draw(laws, batch)) if batch else whole

@@ -1,7 +1,9 @@
 """Trained policies: what crosses time, the closed loop, and files."""
 
+import itertools
 import json
 import pickle
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -104,7 +106,11 @@ def success_by_walking(policy, rows, weights, history=()):
             for row, weight in zip(rows, weights, strict=True)
             if len(row) > t and row[t][0] == seen
         ]
-        if kept := [(row, weight) for row, weight in here if row[t][1] == action]:
+        law = Counter()
+        for row, weight in here:
+            law[row[t][1]] += weight
+        if law[action] == max(law.values()):
+            kept = [(row, weight) for row, weight in here if row[t][1] == action]
             onward = success_by_walking(policy, *zip(*kept, strict=True), (*history, seen))
             chance += sum(weight for _, weight in here) / total * onward
     return chance
@@ -112,13 +118,67 @@ def success_by_walking(policy, rows, weights, history=()):
 
 @settings(max_examples=20)
 @given(st.integers(0, 10**6))
-def test_success_is_the_chance_of_staying_in_the_experts_tree(seed):
+def test_success_is_the_chance_of_always_taking_a_likeliest_action(seed):
     random = np.random.default_rng(seed)
     rows = [random.integers(2, size=(length, 2)).tolist() for length in random.integers(1, 4, 12)]
-    task = bmem.Episodes.from_rows(rows, random.random(12) + 0.1)
+    task = bmem.Episodes.from_rows(rows, random.integers(1, 3, 12))
     policy = restless(learn.Code(**SIZES), task, seed)
     walked = success_by_walking(policy, [task.row(episode) for episode in range(12)], task.weights)
     assert policy.success(task) == pytest.approx(walked)
+
+
+def slipping(slip):
+    """Two cues and two answers. At each step the expert slips to each other action with this chance."""
+    actions, rows, weights = ["wait", "a", "b"], [], []
+    for cue, *taken in itertools.product("ab", actions, actions, actions):
+        rows.append(list(zip([cue, "blank", "go"], taken, strict=True)))
+        weights.append(np.where(np.array(taken) == ["wait", "wait", cue], 1 - 2 * slip, slip).prod())
+    return bmem.Episodes.from_rows(rows, weights)
+
+
+def test_success_falls_under_an_expert_who_slips_as_it_does_without():
+    steady, task = slipping(0), slipping(0.001)
+    trained = [
+        learn.train(learn.Learner(carrier, [learn.Imitation()], 16), task, updates=n, learning_rate=0.01)[0]
+        for carrier, n in [(learn.Code(), 1), (learn.NonPersistent(), 40), (learn.Recurrent(8), 80)]
+    ]
+    for scored in (steady, task, slipping(0.2), task.sample(20_000, seed=100)):
+        assert [policy.success(scored) for policy in trained] == pytest.approx([0, 0.5, 1], abs=0.02)
+
+
+@pytest.mark.parametrize(("heads", "tails", "expected"), [(48, 52, 1), (10, 90, 0), (1, 9, 0), (3, 0, 1)])
+def test_in_a_sample_a_near_tie_is_no_slip(heads, tails, expected):
+    def tosses(*counts):
+        return bmem.Episodes.from_rows([[("o", "heads")]] * counts[0] + [[("o", "tails")]] * counts[1])
+
+    learner = learn.Learner(learn.NonPersistent(), [learn.Imitation()], 8)
+    (policy,) = learn.train(learner, tosses(9, 1), updates=20, learning_rate=0.01)
+    assert policy.success(tosses(heads, tails)) == pytest.approx(expected)
+    assert policy.success(replace(tosses(heads, tails), whole=True)) == pytest.approx(int(heads > tails))
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e300])
+def test_an_agent_refuses_what_is_not_finite_and_carries_on(bad):
+    data = different_pasts()
+    policy = restless(learn.Recurrent(5), data)
+    agent, undisturbed = learn.Agent(policy), learn.Agent(policy)
+    for seen in data.observations[:2].swapaxes(0, 1):
+        with pytest.raises(InputError, match="observation 2 has .* in channel 1"):
+            agent.act(seen + [[0, 0, 0], [0, bad, 0]])
+        assert np.array_equal(agent.act(torch.tensor(seen)), undisturbed.act(seen))
+        with pytest.raises(InputError, match="action 1 has"):
+            agent.act(seen, [[bad, 0], [0, 0]])
+        with pytest.raises(InputError, match="3 previous actions"):
+            agent.act(seen, np.zeros((3, 2)))
+
+
+def test_features_that_are_not_finite_are_refused():
+    task = bmem.tasks.tmaze(2)
+    policy, spoilt = restless(learn.Code(**SIZES), task), task.features.copy()
+    spoilt[1, 0] = np.nan
+    for attempt in (policy.follow, lambda data: learn.train(policy.learner, data), learn.Guided().train):
+        with pytest.raises(InputError, match="features"):
+            attempt(replace(task, features=spoilt))
 
 
 @pytest.mark.parametrize(
@@ -149,7 +209,9 @@ def test_symbols_are_matched_by_name_and_strangers_refused():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, weights: header.update(format=2), "format is 2"),
+        (lambda header, weights: header.update(format=3), "format is 3"),
+        (lambda header, weights: header.update(action_values={"0": {"eval": ["1"]}}), "'eval'"),
+        (lambda header, weights: header.update(action_values={"0": {"bytes": 1}}), "str"),
         (lambda header, weights: header.update(width=10**9), "no weight"),
         (lambda header, weights: header.pop("actions"), "'actions'"),
         (lambda header, weights: header.update(carrier=None), "carriers"),

@@ -284,6 +284,91 @@ def test_episodes_of_one_step_have_no_future_and_still_train(objective):
     assert policy.success(task) == 1
 
 
+@dataclass(frozen=True)
+class Custom(Objective):
+    """The manual's objective, with each of its parts open to a slip."""
+
+    head: str = "last"
+    keys: object = lambda last: [last]
+    finish: object = lambda groups, losses: groups.total(losses)
+    after: object = lambda outputs: outputs
+
+    def loss(self, run):
+        last = np.broadcast_to(run.batch.action_ids[..., -1:], run.batch.action_ids.shape)
+        groups, inputs = run.cases(run.batch.weights, *self.keys(last))
+        outputs = self.after(run.network.mlp(self.head, inputs, run.spaces[1].size))
+        return self.finish(groups, run.action_loss(outputs, groups.pick(last)))
+
+
+ACTIONS = len(GAP.action_symbols)
+LOOSE = torch.ones(1, requires_grad=True)
+
+
+@pytest.mark.parametrize(
+    ("objective", "message"),
+    [
+        (Custom(keys=lambda last: []), "differs within a group"),
+        (Custom(keys=lambda last: [last / 100]), "whole numbers"),
+        *((Custom(head), f"named '{head}'") for head in ("policy", "observation", "carrier", "prior")),
+        (Custom("forecast"), "Custom and Forecast both"),
+        (Custom(after=torch.nn.Linear(ACTIONS, ACTIONS)), "nn.Module"),
+        (Custom(after=lambda outputs: outputs * LOOSE), "leave untrained"),
+        (Custom(finish=lambda groups, losses: groups.total(losses).mean()), "a value for each seed"),
+        (Custom(finish=lambda groups, losses: groups.total(losses[..., None])), "each seed and group"),
+    ],
+)
+def test_an_objective_that_would_go_wrong_in_silence_is_refused(objective, message):
+    with pytest.raises(InputError, match=message):
+        learn.train(small(objectives=[*PLAIN, objective, learn.Forecast()]), GAP, updates=1)
+
+
+def test_an_objective_may_use_a_frozen_module():
+    frozen = Custom(after=torch.nn.Linear(ACTIONS, ACTIONS).requires_grad_(False))
+    with torch.no_grad():  # Nor does the caller's mode stop the training.
+        (policy,) = learn.train(small(objectives=[frozen]), GAP, updates=10, learning_rate=0.01)
+    assert policy.losses["Custom"][-1] < 0.9 * policy.losses["Custom"][0]
+
+
+@dataclass(frozen=True)
+class Spy(Objective):
+    seen: list
+
+    def loss(self, run):
+        self.seen.append((run.batch.rows.shape[1], torch.get_num_threads()))
+        return torch.zeros(len(run.batch.rows))
+
+
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize("batch", [None, 64])
+def test_equal_episodes_are_trained_on_once(real, batch):
+    def copies(count):
+        if real:
+            arrays = REACH.observations, REACH.actions, REACH.lengths
+            return learn.Demonstrations(*(np.concatenate([array] * count) for array in arrays))
+        return bmem.Episodes.from_rows([[(cue, "wait"), ("go", cue)] for cue in "abcd"] * count)
+
+    spy = Spy([])
+    learner = small(objectives=[*PLAIN, spy])
+    (few,), (many,) = (learn.train(learner, copies(n), updates=5, batch=batch) for n in (1, 256))
+    assert {rows for rows, _ in spy.seen} == {4}
+    assert many.losses["Imitation"] == pytest.approx(few.losses["Imitation"], rel=1e-4)
+
+
+def test_episodes_that_differ_only_in_a_hidden_value_stay_apart():
+    task = bmem.Episodes.from_rows([[("o", "a")]] * 3)
+    naming, task = learn.Identification("mode"), replace(task, hidden={"mode": np.array([[0], [1], [0]])})
+    (policy,) = learn.train(small(objectives=[naming]), task, updates=60, learning_rate=0.01)
+    assert policy.losses["Identification"][-1] == pytest.approx(np.log(3) - 2 / 3 * np.log(2), abs=0.01)
+
+
+@pytest.mark.parametrize(("width", "threads", "expected"), [(32, None, 1), (32, 2, 2), (512, None, 3)])
+def test_a_small_model_runs_on_one_thread_unless_asked(width, threads, expected, one_thread):
+    torch.set_num_threads(3)
+    spy = Spy([])
+    learn.train(learn.Learner(learn.Code(), [spy], width), delayed_reach(64, 0), updates=1, threads=threads)
+    assert {threads for _, threads in spy.seen} == {expected} and torch.get_num_threads() == 3
+
+
 def test_the_manuals_objective_teaches_a_memory():
     manual = (Path(__file__).parents[2] / "book" / "manual" / "learning.md").read_text(encoding="utf-8")
     names = {}

@@ -55,6 +55,15 @@ def test_a_policy_knows_its_table_and_the_values_that_it_came_from(kind):
     assert chosen == [[0], [0], [2]]
 
 
+@pytest.mark.parametrize("kind", VALUES)
+def test_a_policy_takes_and_gives_the_values_that_it_came_from(kind):
+    policy, ((_, *seen), given) = learn.load(FILES / f"{kind}.safetensors"), VALUES[kind]
+    agent = learn.Agent(policy)
+    assert [agent.act([value]).tolist() for value in seen] == [[0], [0], [2]]
+    for found, expected in zip(policy.actions, given, strict=True):
+        assert type(found) is type(expected) and np.array_equal(found, expected)
+
+
 @pytest.mark.parametrize("name", POLICIES)
 def test_a_policy_of_each_kind_computes_what_it_did(name):
     trace = learn.load(FILES / f"{name}.safetensors").follow(reach())
