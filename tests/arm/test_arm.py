@@ -196,6 +196,8 @@ def test_recordings_are_cached_and_a_damaged_file_is_replaced(tmp_path, monkeypa
         (lambda: arm.a_prime(gap2=2.5), "gap2 must be a whole number"),
         (lambda: arm.task_a(gap2=1), "gap2 must be a whole number from 2"),
         (lambda: TASK.disturbed(leak=8), "leak must be from 0 to 0.1 metres"),
+        (lambda: arm.a_prime(whole_mode="no"), "true or false"),
+        (lambda: arm.Binner(TASK), "fitted on a recording"),
         (lambda: arm.readout(4), "2 or 3"),
         (lambda: arm.record(arm.a_prime), "such as a_prime"),
         (lambda: arm.environment("A"), "such as a_prime"),

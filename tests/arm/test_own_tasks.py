@@ -151,6 +151,14 @@ def test_standing_still_is_no_success(decision):
     assert not arm.rollout(task, lambda *_: np.zeros((4, 4)), 4).success.any()
 
 
+def test_a_word_means_one_side_in_every_decision():
+    points = [Point("p", lambda a: ("far", "near")[a]), Point("q", lambda a: ("near", "far")[a])]
+    task = make_task({"a": range(2)}, [Cue("c", "a"), *points])
+    recording = arm.rollout(task, None, 2)
+    first, second = (recording.actions[:, task.phases.index(name), 0] > 0 for name in "pq")
+    assert np.array_equal(first, recording.hidden["a"] == 0) and np.array_equal(second, ~first)
+
+
 def test_a_task_is_known_by_its_laws_and_not_by_their_code():
     same, other = (make_task(TWO, [Cue("c", "a"), Point("p", lambda a, k=k: a ^ k)]) for k in (0, 1))
     assert same == make_task(TWO, [Cue("c", lambda a: a), Point("p", "a")]) != other

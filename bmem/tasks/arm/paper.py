@@ -23,6 +23,8 @@ def a_prime(
     _check_range("classes1", classes1, 1, len(SIDES))
     _check_range("classes2", classes2, 1, len(SLOTS))
     _check_modes(modes, classes1 * classes2)
+    if whole_mode not in (True, False):
+        raise InputError(f"whole_mode must be true or false, not {whole_mode!r}")
     hidden = {
         "mode": range(modes),
         "side": lambda mode: mode % classes1,

@@ -123,10 +123,10 @@ def _evaluate(law: Law, configurations: list[Configuration], where: str) -> tupl
 
 
 def _classes(values: list[Any], limit: int, where: str) -> tuple[int, ...]:
-    """Whole numbers below the limit stand for themselves. Other values are numbered as they first come."""
+    """Whole numbers below the limit stand for themselves. Other values are numbered in sorted order."""
     if set(map(identity, values)) <= set(range(limit)):
         return tuple(map(int, values))
-    numbers = symbolise(values)[0]
+    numbers = np.unique(_plain(values), return_inverse=True)[1]
     if numbers.max() >= limit:
         raise InputError(f"{where} has {numbers.max() + 1:,} values, and there is room for {limit:,}")
     return tuple(numbers.tolist())
@@ -134,10 +134,10 @@ def _classes(values: list[Any], limit: int, where: str) -> tuple[int, ...]:
 
 def _plain(values: list[Any]) -> tuple[float | str, ...]:
     """A variable's values for an array: numbers as they are, and anything else as its symbol."""
+    places, symbols = symbolise(values)
     numbers: list[Any] = list(map(identity, values))
     if all(isinstance(number, int | float) for number in numbers):
         return tuple(numbers)
-    places, symbols = symbolise(values)
     return tuple(np.array(list(symbols))[places].tolist())
 
 

@@ -62,6 +62,8 @@ class Binner:
     """
 
     def __init__(self, training: Recording) -> None:
+        if not isinstance(training, Recording):
+            raise InputError(f"a binner is fitted on a recording from arm.record, not {training!r}")
         training = training[training.failures == ""]
         self.task = task = training.task
         varying = {name: classes for name, classes in task.readings.items() if np.ptp(classes)}
