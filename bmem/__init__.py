@@ -11,13 +11,13 @@ from bmem.errors import InputError
 from bmem.exact.certificate import Certificate
 from bmem.exact.controller import Controller
 from bmem.exact.model import certify_model, list_episodes
-from bmem.exact.sampled import estimate
-from bmem.exact.solver import certify
-from bmem.exact.verify import verify
+from bmem.formats.log import read_episodes
 from bmem.formats.policy_graph import read_policy_graph
 from bmem.formats.pomdp import read_pomdp
-from bmem.formats.table import read_episodes, write_episodes
+from bmem.formats.table import write_episodes
 from bmem.models import PolicyGraph, Pomdp
+from bmem.samples.certify import certify, verify
+from bmem.samples.estimate import estimate
 
 if TYPE_CHECKING:
     from bmem.measure.audit import audit
@@ -48,6 +48,6 @@ def __getattr__(name: str) -> Any:
     """Load the heavier parts when they are first used."""
     if name == "audit":
         return import_module("bmem.measure.audit").audit
-    if name in ("learn", "measure", "runs", "show"):
+    if name in ("course", "learn", "measure", "probes", "runs", "show"):
         return import_module(f"bmem.{name}")
     raise AttributeError(f"module 'bmem' has no attribute {name!r}")

@@ -34,7 +34,7 @@ def relabel(*columns: np.ndarray) -> np.ndarray:
 
 def _rank(key: np.ndarray, bound: int) -> np.ndarray:
     if bound > 8 * len(key) + 1024:
-        return np.unique(key, return_inverse=True)[1]
+        return np.unique(key, return_inverse=True)[1].astype(np.int64, copy=False)
     seen = np.zeros(bound, bool)  # Counting beats sorting while the keys are this dense.
     seen[key] = True
     present = seen.nonzero()[0]

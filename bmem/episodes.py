@@ -160,6 +160,11 @@ class Episodes:
         return self.observations != ENDED
 
     @property
+    def is_listed(self) -> bool:
+        """Whether these are known to be all the episodes: a task's, or those that someone called whole."""
+        return bool(self.hidden) if self.whole is None else self.whole
+
+    @property
     def lengths(self) -> np.ndarray:
         return self.running.sum(axis=1)
 

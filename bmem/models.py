@@ -15,7 +15,11 @@ SUMS_TO_ONE = 1.001e-3  # Files give probabilities to a few digits.
 @dataclass(frozen=True, eq=False, repr=False)
 class Pomdp:
     """`start` is [state], `transitions` [action, state, next state], and `emissions` [action, next state,
-    observation]. Rewards play no part in imitation. Each law is scaled to sum to 1."""
+    observation]. Each law is scaled to sum to 1.
+
+    Rewards play no part in imitation. A file's `discount` and expected `rewards` [action, state] serve
+    only to tell whether a solver's graph has converged.
+    """
 
     start: np.ndarray
     transitions: np.ndarray
@@ -23,6 +27,8 @@ class Pomdp:
     states: tuple[str, ...] = ()
     actions: tuple[str, ...] = ()
     observations: tuple[str, ...] = ()
+    discount: float | None = None
+    rewards: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         start, moves, shows = (

@@ -74,7 +74,7 @@ def spell(value: Any) -> str:
         try:
             return value.decode()
         except UnicodeDecodeError:
-            raise InputError("it holds bytes that are not text, such as an encoded image") from None
+            return repr(value)
     if isinstance(value, float | np.floating):
         return str(int(value)) if value.is_integer() else str(value)
     if isinstance(value, np.ndarray) and value.dtype.kind in "biu":

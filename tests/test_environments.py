@@ -43,3 +43,45 @@ def test_a_dm_env_environment():
 def test_an_expert_that_forgets_to_answer():
     with pytest.raises(bmem.InputError, match="no action in episode 1, step 1"):
         collect(Cue(), lambda history: None)
+
+
+def test_an_expert_cannot_change_the_log():
+    def scribble(history):
+        action = recall(history) if len(history) != 3 else 0
+        history[-1]["cue"][0] = 9
+        history.clear()
+        return action
+
+    assert collect(Cue(), scribble, 20).observation_symbols == collect(Cue(), recall, 20).observation_symbols
+
+
+def test_one_seed_gives_one_log_of_a_random_expert():
+    world = Cue()
+    first, again = (
+        collect(world, lambda _: world.action_space.sample(), 200, seed=s) for s in (3, np.int64(3))
+    )
+    assert (first.actions == again.actions).all()
+    assert abs(np.corrcoef(first.observations[:, 0], first.actions[:, 0])[0, 1]) < 0.3
+
+
+class BareReset(Cue):
+    def reset(self, **options):
+        return super().reset(**options)[0]["cue"].repeat(2)
+
+
+class FourValues(Cue):
+    def step(self, action):
+        return 0, 0, False, {"lives": 3}
+
+
+@pytest.mark.parametrize(
+    ("world", "cause"),
+    [
+        (BareReset, "old Gym"),
+        (FourValues, "old Gym"),
+        (lambda: gymnasium.make_vec("CartPole-v1", 2), "vector environment"),
+    ],
+)
+def test_another_interface_is_refused(world, cause):
+    with pytest.raises(bmem.InputError, match=cause):
+        collect(world(), lambda history: 0)

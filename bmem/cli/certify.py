@@ -3,13 +3,27 @@
 from __future__ import annotations
 
 import argparse
+from time import process_time
 from typing import Any
 
 import bmem
-from bmem.cli.options import check_distinct, print_json
-from bmem.cli.source import add_source, column_names, episodes_of, model_of
+from bmem import progress
+from bmem.cli.options import check_figures, check_outputs, print_json, progress_in_terminal
+from bmem.cli.source import (
+    add_source,
+    add_time_limit,
+    check_source,
+    deadline_after,
+    episodes_of,
+    model_files,
+    model_of,
+)
+from bmem.exact.deadline import Deadline
 from bmem.exact.result import Result
-from bmem.formats.table import copy_with_codes
+from bmem.formats.log import Log
+from bmem.formats.table import check_table_name, copy_with_codes
+
+NOT_CHECKED = 3
 
 
 def register(commands: Any) -> None:
@@ -30,61 +44,77 @@ def register(commands: Any) -> None:
         action="store_true",
         help="use one update for all steps in --out, --codes and --diagram",
     )
-    certify.add_argument(
-        "--time-limit",
-        type=float,
-        default=10.0,
-        metavar="SECONDS",
-        help="stop searching after this (default 10)",
-    )
+    add_time_limit(certify)
     certify.set_defaults(handle=_certify)
 
-    verify = commands.add_parser("verify", help="recheck a certificate; exit 1 if any of it is false")
+    meaning = "recheck a certificate; exit 1 if any of it is false, and 3 if any is left unchecked"
+    verify = commands.add_parser("verify", help=meaning)
     verify.add_argument("certificate", metavar="CERTIFICATE", help="a file from certify --out")
     add_source(verify)
+    add_time_limit(verify)
     verify.set_defaults(handle=_verify)
 
 
 def _certify(arguments: argparse.Namespace) -> int:
-    outputs = arguments.out, arguments.codes, arguments.diagram
-    check_distinct(arguments.file, arguments.policy, arguments.plot, *outputs)
-    result: Result
-    if arguments.sampled:
-        if any(outputs) or arguments.policy or arguments.task:
-            raise bmem.InputError(
-                "--sampled takes a log, and has no controller for --out, --codes or --diagram"
-            )
-        result = bmem.estimate(episodes_of(arguments), time_limit=arguments.time_limit)
-    elif arguments.policy and not any(outputs):
-        result = bmem.certify_model(*model_of(arguments), arguments.time_limit)
-    else:
-        result = bmem.certify(episodes_of(arguments), arguments.time_limit, progress=True)
-        _write_controller(result, arguments)
-    if arguments.plot:
-        bmem.show.save(bmem.show.staircase(result), arguments.plot)
-    if arguments.json:
-        print_json(result.to_json())
-    else:
-        print(result.table())
+    check_source(arguments)
+    of_controller = arguments.out, arguments.codes, arguments.diagram
+    if arguments.sampled and (any(of_controller) or arguments.policy or arguments.task or arguments.whole):
+        raise bmem.InputError(
+            "--sampled takes a log that is not --whole, and has no controller for --out, --codes or --diagram"
+        )
+    check_outputs([arguments.plot, *of_controller], [*arguments.files, *model_files(arguments)])
+    check_figures(arguments.plot, arguments.diagram)
+    if arguments.codes:
+        check_table_name(arguments.codes)
+    Deadline.of(arguments.time_limit)
+    with progress_in_terminal():
+        result = _solve(arguments)
+        shown = result.to_json() if arguments.json else result.table()
+    (print_json if arguments.json else print)(shown)
+    # Figures come last, so that one that cannot be drawn loses nothing else.
+    with progress_in_terminal():
+        progress.report("drawing")
+        if arguments.plot:
+            bmem.show.save(bmem.show.staircase(result), arguments.plot)
+        if arguments.diagram and isinstance(result, bmem.Certificate):
+            controller = result.controller.clock_free() if arguments.clock_free else result.controller
+            bmem.show.save(bmem.show.state_diagram(controller), arguments.diagram)
     return 0
 
 
-def _write_controller(certificate: bmem.Certificate, arguments: argparse.Namespace) -> None:
-    episodes = certificate.episodes
+def _solve(arguments: argparse.Namespace) -> Result:
+    started, outputs = process_time(), [arguments.out, arguments.codes, arguments.diagram]
+    if arguments.policy and not any(outputs):
+        model = model_of(arguments)
+        return bmem.certify_model(*model, deadline_after(started, arguments))
+    episodes, log = episodes_of(arguments)
+    check_outputs([arguments.plot, *outputs], episodes.reading.files if episodes.reading else [])
+    deadline = deadline_after(started, arguments)
+    if arguments.sampled:
+        return bmem.estimate(episodes, time_limit=deadline)
+    certificate = bmem.certify(episodes, deadline)
+    if arguments.clock_free and any(outputs):
+        certificate.controller.clock_free(max(deadline.left(), arguments.time_limit / 4))
+    _write_controller(certificate, log, arguments)
+    return certificate
+
+
+def _write_controller(certificate: bmem.Certificate, log: Log | None, arguments: argparse.Namespace) -> None:
     if arguments.out:
         certificate.save(arguments.out, arguments.clock_free)
-    if arguments.codes or arguments.diagram:
+    if arguments.codes:
         controller = certificate.controller.clock_free() if arguments.clock_free else certificate.controller
-    if arguments.codes and arguments.file and not arguments.policy:
-        codes = controller.codes(episodes)
-        copy_with_codes(arguments.file, episodes, arguments.codes, codes, **column_names(arguments))
-    elif arguments.codes:
-        bmem.write_episodes(episodes, arguments.codes, controller.codes(episodes))
-    if arguments.diagram:
-        bmem.show.save(bmem.show.state_diagram(controller), arguments.diagram)
+        progress.report("writing the codes")
+        codes = controller.codes(certificate.episodes)
+        if log:
+            copy_with_codes(log, arguments.codes, codes)
+        else:
+            bmem.write_episodes(certificate.episodes, arguments.codes, codes)
 
 
 def _verify(arguments: argparse.Namespace) -> int:
-    report = bmem.verify(arguments.certificate, episodes_of(arguments))
+    check_source(arguments)
+    with progress_in_terminal():
+        report = bmem.verify(arguments.certificate, episodes_of(arguments)[0], arguments.time_limit)
     print(report.table())
-    return 1 if report.false else 0
+    return 1 if report.false else NOT_CHECKED if report.unchecked else 0

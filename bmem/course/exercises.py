@@ -61,7 +61,7 @@ def _reminded_update(update: Any) -> None:
             raise Wrong(
                 f"At step {step.t} the four episodes' codes are {listed}, which lose something still needed."
             )
-        if step.surplus > 1e-9:
+        if step.surplus and step.surplus > 1e-9:
             raise Wrong(
                 f"At step {step.t} the codes {listed} cost {step.rate:g} bits; {step.required:g} would do."
             )

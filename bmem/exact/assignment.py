@@ -6,7 +6,7 @@ import numpy as np
 
 from bmem.arrays import members, relabel, relabel_lists, representatives
 from bmem.exact.colouring import colour_groups
-from bmem.exact.compatibility import LARGEST_MATRIX, SMALL_MATRIX, Relation
+from bmem.exact.compatibility import Relation
 from bmem.exact.deadline import Deadline
 from bmem.exact.graph import Layer
 
@@ -28,6 +28,8 @@ def _merge(
     bound: np.ndarray, relation: Relation, mass: np.ndarray, deadline: Deadline, share: float
 ) -> np.ndarray:
     """Merge the groups of histories that closure has `bound` together."""
+    if deadline.overdue():
+        return bound
     example = representatives(relabel(bound, relation.classes))
     # Groups made of the same classes are interchangeable, and there are usually few kinds.
     kind = relabel_lists(bound[example], relation.classes[example], int(bound.max()) + 1)[bound]
@@ -38,7 +40,7 @@ def _merge(
     open_pairs = np.flatnonzero(np.isin(component, list(relation.blocks)))
     parts = [open_pairs[part] for part in members(component[open_pairs])]
     for inside in parts:
-        if len(inside) <= SMALL_MATRIX or (len(inside) <= LARGEST_MATRIX and not deadline.passed()):
+        if deadline.allows(len(inside)):
             kinds, group = np.unique(owner[inside], return_inverse=True)
             compatible = relation.among(classes[inside])
             colours[kinds], _ = colour_groups(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from bmem.errors import InputError
 from bmem.exact.colouring import Colouring
 from bmem.exact.compatibility import Relation
 from bmem.exact.controller import Controller, realise
-from bmem.exact.coverage import thin_coverage
+from bmem.exact.crossing import crossings
 from bmem.exact.graph import SAME_LAW, Tree
 from bmem.exact.result import Bounds, Result, Step, listed
 from bmem.formats.certificate import digest, write_certificate
@@ -32,6 +32,7 @@ class Solution:
     relations: list[Relation]
     minima: list[Colouring]
     cells: list[np.ndarray]
+    seconds_left: float
 
 
 class Certificate(Result):
@@ -40,6 +41,10 @@ class Certificate(Result):
     def __init__(self, steps: tuple[Step, ...], total: Bounds, solution: Solution) -> None:
         super().__init__(steps, total)
         self._solution, self.phases = solution, solution.tree.episodes.phases
+        self.tree, self.reading = solution.tree, solution.tree.episodes.reading
+        self.find_crossings = partial(
+            crossings, self.tree.layers, solution.relations, self.tree.played, solution.seconds_left
+        )
 
     @property
     def episodes(self) -> Episodes:
@@ -54,12 +59,7 @@ class Certificate(Result):
                 "The rates are those of the observational expert, whose law depends on the history alone."
             )
         warnings += symbol_warnings(self.episodes)
-        if share := thin_coverage(self._solution.tree):
-            warnings.append(
-                f"Coverage is thin: {share:.0%} of the episodes occur only once. If the table is a "
-                "sample, the rates describe that sample and may be far from the task's. --sampled gives "
-                "intervals."
-            )
+        warnings += self.coverage.warnings()
         if close := listed(self._solution.tree.nearly_equal_laws):
             warnings.append(
                 f"At {close}, some action probabilities nearly agree but count as different. If the weights "
@@ -69,7 +69,7 @@ class Certificate(Result):
             warnings.append(
                 f"At {rough}, there was no time or room to compare all histories, so bounds are loose."
             )
-        if self.status == "bounded":
+        if not self.bounds_meet:
             warnings.append(
                 "The search stopped before its bounds met. They are proven; more time may close them."
             )
@@ -111,6 +111,15 @@ class Certificate(Result):
             raise InputError(f"there was no time or room to compare all the histories at step {t}")
         return relation.among(relation.classes[nodes])
 
+    def components(self, t: int) -> np.ndarray:
+        """A label for each episode at step t. Histories with different labels are surely incompatible."""
+        relation = self._solution.relations[self._index(t)]
+        return self.tree.by_episode(t - 1, relation.component[relation.classes])
+
+    def is_compared(self, t: int) -> bool:
+        """Was there time and room to compare all of this step's histories?"""
+        return self._solution.relations[self._index(t)].complete
+
     def action_laws(self, t: int) -> np.ndarray:
         """The expert's law after each episode's step-t history. Rows with no such history are zero."""
         tree = self._solution.tree
@@ -139,4 +148,4 @@ class Certificate(Result):
                 evidence.append({"t": step.t, "cliques": cliques, "colouring": colouring})
         controller = self.controller.clock_free() if clock_free else self.controller
         proof = {"digest": digest(self.episodes), "controller": controller.to_json(), "evidence": evidence}
-        write_certificate(self.to_json() | proof, path)
+        write_certificate(self.claims() | {"whole": self.coverage.whole} | proof, path)

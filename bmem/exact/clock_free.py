@@ -6,9 +6,12 @@ of time. The fewest codes is NP-hard to find, so the result has few, not always 
 
 from __future__ import annotations
 
+from itertools import chain
 from math import isclose
 from typing import Any
 
+from bmem import progress
+from bmem.exact.deadline import Deadline
 from bmem.exact.graph import SAME_LAW
 
 Update = dict[tuple[int | None, int, str | None, str], int]
@@ -66,8 +69,9 @@ def _same(law: dict[str, float], other: dict[str, float]) -> bool:
     return law.keys() == other.keys() and all(isclose(law[a], other[a], rel_tol=SAME_LAW) for a in law)
 
 
-def share_codes(update: Update, policy: Policy) -> tuple[Update, Policy]:
+def share_codes(update: Update, policy: Policy, deadline: Deadline) -> tuple[Update, Policy]:
     """Clock-free tables that act as these clocked ones do."""
+    progress.report("dropping the clock")
     timed = sorted({(0, 0), *((t or 0, code) for t, code, _ in policy)})
     number = {state: index for index, state in enumerate(timed)}
     facts: list[dict[tuple[Any, ...], Any]] = [{} for _ in timed]
@@ -82,10 +86,10 @@ def share_codes(update: Update, policy: Policy) -> tuple[Update, Policy]:
     states = _States(facts)
     kept = [0]
     for state in range(1, len(timed)):
-        if states.wasted > MOST_WORK:
+        if states.wasted > MOST_WORK or deadline.overdue():
             break
         # Trying the previous code first makes a code hold still while nothing changes.
-        if not any(states.merge(other, state) for other in (before[state], *kept)):
+        if not any(states.merge(other, state) for other in chain([before[state]], kept)):
             kept.append(state)
 
     code_of: dict[int, int] = {}

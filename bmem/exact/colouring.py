@@ -29,14 +29,19 @@ def colour(problems: list[tuple[Relation, np.ndarray]], deadline: Deadline) -> l
     """The least-entropy partition for each relation with its nodes' masses, or the best by the deadline."""
     masses = [np.bincount(relation.classes, mass) for relation, mass in problems]
     searches = [
-        {component: _start(relation, component, mass) for component in relation.blocks}
+        {
+            component: _start(relation, component, mass)
+            for component in relation.blocks
+            if not deadline.overdue()
+        }
         for (relation, _), mass in zip(problems, masses, strict=True)
     ]
     waiting = sorted((search for step in searches for search in step.values()), key=lambda s: len(s.order))
     for _ in range(3):  # Time that the easy graphs leave over goes round again.
         waiting = [search for search in waiting if search.gap]
         for done, search in enumerate(waiting):
-            search.improve(deadline.share(1 / (len(waiting) - done)))
+            if not deadline.overdue():
+                search.improve(deadline.share(1 / (len(waiting) - done)))
     return list(map(_collect, (relation for relation, _ in problems), masses, searches))
 
 

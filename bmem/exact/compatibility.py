@@ -10,13 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
+from bmem import progress
 from bmem.arrays import count, members, relabel, relabel_lists, representatives
-from bmem.exact.deadline import Deadline
+from bmem.exact.deadline import Deadline, OutOfTime
 from bmem.exact.graph import Layer
-
-SMALL_MATRIX = 512
-"""A matrix with at most this many rows is built whatever the time."""
-LARGEST_MATRIX = 16_384
 
 
 @dataclass(frozen=True)
@@ -87,9 +84,9 @@ class Relation:
 
 def compatibility(layers: list[Layer], deadline: Deadline) -> list[Relation]:
     """Every step's relation."""
+    progress.report("finding compatible histories")
     relations = [Relation.equivalence(layers[-1].quotient)]
     for layer in reversed(layers[:-1]):
-        deadline.report("finding compatible histories")
         relations.append(step_back(layer, relations[-1], deadline))
     return relations[::-1]
 
@@ -102,6 +99,9 @@ def step_back(layer: Layer, later: Relation, deadline: Deadline) -> Relation:
     if later.transitive and len(later.component) == len(later.classes) and layer.has_equal_continuations:
         # Under (A4) every continuation is a common one, so compatibility is the strong congruence.
         return Relation.equivalence(np.arange(len(layer.mass)))
+    if not later.complete and deadline.overdue():
+        classes = relabel(layer.quotient, np.arange(len(layer.mass)))
+        return Relation(classes, np.sort(layer.quotient), complete=count(layer.quotient) == len(classes))
     group, source, continuation, child = _sort_apart(layer, later)
     kind = relabel(group, relabel_lists(source, relabel(continuation, child), len(group)))
     example = representatives(kind)
@@ -117,10 +117,14 @@ def step_back(layer: Layer, later: Relation, deadline: Deadline) -> Relation:
     for part in members(group[source[edges]]) if later.complete else []:
         inside = edges[part]
         start, size = starts[group[source[inside[0]]]], sizes[group[source[inside[0]]]]
-        if size > LARGEST_MATRIX or (size > SMALL_MATRIX and deadline.passed()):
+        try:
+            if not deadline.allows(size):
+                raise OutOfTime
+            edge = kind[source[inside]] - start, continuation[inside], child[inside]
+            rows = _matrix(size, *edge, later, deadline)
+        except OutOfTime:
             complete = False
             continue
-        rows = _matrix(size, kind[source[inside]] - start, continuation[inside], child[inside], later)
         local, span = Relation.from_bits(rows), slice(start, start + size)
         twin[span], component[span] = local.classes, local.component[local.classes]
         member = start + representatives(component[span])
@@ -150,11 +154,18 @@ def _sort_apart(layer: Layer, later: Relation) -> tuple[np.ndarray, np.ndarray, 
 
 
 def _matrix(
-    size: int, source: np.ndarray, continuation: np.ndarray, child: np.ndarray, later: Relation
+    size: int,
+    source: np.ndarray,
+    continuation: np.ndarray,
+    child: np.ndarray,
+    later: Relation,
+    deadline: Deadline,
 ) -> np.ndarray:
     """Packed compatibility of `size` nodes that share a quotient class and have these edges."""
     rows = np.tile(np.packbits(np.ones(size, bool)), (size, 1))
     for edges in members(continuation):
+        if deadline.overdue():
+            raise OutOfTime
         reached, which = np.unique(child[edges], return_inverse=True)
         column = np.full(size, len(reached))  # A node without this continuation conflicts with none.
         column[source[edges]] = which

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from bmem import progress
 from bmem.arrays import relabel, representatives
 from bmem.episodes import ENDED, Episodes
 from bmem.errors import InputError
 from bmem.exact.clock_free import Policy, Update, share_codes
+from bmem.exact.deadline import Deadline
 from bmem.exact.graph import Tree
 from bmem.formats.certificate import read_certificate
 from bmem.symbols import Lookup, spell
@@ -52,9 +55,17 @@ class Controller:
             self._observations.symbols, {a for law in self.policy.values() for a in law}
         )
 
-    def clock_free(self) -> Controller:
-        """The same cells and rates, from one update and one policy for all steps."""
-        return Controller(*share_codes(self.update, self.policy)) if self.clocked else self
+    @cached_property
+    def _clock_free(self) -> list[Controller]:
+        return [] if self.clocked else [self]
+
+    def clock_free(self, time_limit: float | Deadline = math.inf) -> Controller:
+        """The same cells and rates, from one update and one policy for all steps. It is found once."""
+        if not self._clock_free:
+            self._clock_free.append(
+                Controller(*share_codes(self.update, self.policy, Deadline.of(time_limit).anew()))
+            )
+        return self._clock_free[0]
 
     def agent(self, seed: int | None = None) -> Callable[[object], str]:
         """A function to call with each observation of one episode. It returns the action to play."""
@@ -114,6 +125,7 @@ class Controller:
 
 def realise(tree: Tree, cells: list[np.ndarray]) -> Controller:
     """The controller whose code at each step is the history's cell."""
+    progress.report("building the controller")
     episodes = tree.episodes
     update: Update = {}
     policy: Policy = {}
@@ -122,12 +134,14 @@ def realise(tree: Tree, cells: list[np.ndarray]) -> Controller:
         seen = episodes.observations[rows, t]
         code = cells[t - 1][tree.layers[t - 1].source] if t else np.zeros(len(rows), np.int64)
         action = episodes.actions[rows, t - 1] if t else np.full(len(rows), -1)
-        for node in np.sort(representatives(relabel(code, action, seen))).tolist():
-            previous = episodes.action_symbols[action[node]] if t else None
-            update[t + 1, int(code[node]), previous, episodes.observation_symbols[seen[node]]] = int(
-                cell[node]
-            )
-        for number, (node, law) in enumerate(zip(representatives(cell), tree.laws(t, cell), strict=True)):
+        nodes = np.sort(representatives(relabel(code, action, seen)))
+        for c, a, o, new in zip(
+            *(column[nodes].tolist() for column in (code, action, seen, cell)), strict=True
+        ):
+            update[t + 1, c, episodes.action_symbols[a] if t else None, episodes.observation_symbols[o]] = new
+        for number, (o, law) in enumerate(
+            zip(seen[representatives(cell)].tolist(), tree.laws(t, cell), strict=True)
+        ):
             named = sorted((episodes.action_symbols[played], chance) for played, chance in law.items())
-            policy[t + 1, number, episodes.observation_symbols[seen[node]]] = dict(named)
+            policy[t + 1, number, episodes.observation_symbols[o]] = dict(named)
     return Controller(update, policy)

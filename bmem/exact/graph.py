@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bmem import progress
 from bmem.arrays import conditional_bits, count, relabel, relabel_lists, representatives
 from bmem.episodes import ENDED, Episodes
 from bmem.exact.deadline import Deadline
@@ -42,12 +43,13 @@ class Layer:
         return count(relabel(self.quotient, continuations)) == count(self.quotient)
 
 
-def merge_strong(layers: list[Layer]) -> tuple[list[np.ndarray], list[Layer]]:
+def merge_strong(layers: list[Layer], deadline: Deadline) -> tuple[list[np.ndarray], list[Layer]]:
     """Each node's strong class, and the smaller graph that has a node for each class."""
     classes: list[np.ndarray] = []
     merged: list[Layer] = []
     strong = np.zeros(0, np.int64)
     for layer in reversed(layers):
+        deadline.check_listing()
         child = strong[layer.target]
         future = relabel_lists(layer.source, relabel(layer.continuation, child), len(layer.mass))
         strong = relabel(layer.quotient, future)
@@ -68,6 +70,7 @@ class Tree:
     """
 
     def __init__(self, episodes: Episodes, deadline: Deadline) -> None:
+        progress.report("listing histories")
         self.episodes = episodes
         self.layers: list[Layer] = []
         self.nodes: list[np.ndarray] = []  # Each episode's history, or ENDED.
@@ -75,13 +78,13 @@ class Tree:
         self.a2: list[bool | None] = []
         self.nearly_equal_laws: list[int] = []
         observation_rank, action_rank = map(_ranks, (episodes.observation_symbols, episodes.action_symbols))
-        self.probabilities = episodes.probabilities
+        self.probabilities, self._action_rank = episodes.probabilities, action_rank
         rows = np.flatnonzero(self.probabilities)
         observation = observation_rank[episodes.observations[rows, 0]]
         node = relabel(observation)
         example = representatives(node)
         while len(rows):
-            deadline.report("listing histories")
+            deadline.check_listing()
             t = len(self.layers)
             action, weight = action_rank[episodes.actions[:, t][rows]], self.probabilities[rows]
             mass, seen = np.bincount(node, weight), observation[example]
@@ -135,6 +138,10 @@ class Tree:
         level = np.zeros(len(order), np.int64)
         level[order[1:]] = np.cumsum(gaps > SAME_LAW)
         return relabel_lists(owner, level, len(mass))
+
+    def played(self, t: int) -> tuple[np.ndarray, np.ndarray]:
+        """The action and the mass along each of layer t's edges."""
+        return self._action_rank[self.episodes.actions[self.examples[t + 1], t]], self.layers[t + 1].mass
 
     def by_episode(self, t: int, labels: np.ndarray) -> np.ndarray:
         """Step t's labels of histories, as labels of episodes."""

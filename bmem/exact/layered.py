@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from bmem.exact.colouring import Colouring, colour
@@ -16,9 +18,10 @@ def step_bounds(layer: Layer, minimum: Colouring) -> Bounds:
     return Bounds(tidy(max(0.0, upper - minimum.gaps.sum() / layer.mass.sum())), tidy(upper))
 
 
-def solve(layers: list[Layer], deadline: Deadline) -> tuple[list[Step], list[np.ndarray]]:
-    """Each step's figures, and each node's cell in that step's best colouring."""
-    strong, merged = merge_strong(layers)
+def solve(layers: list[Layer], deadline: Deadline) -> tuple[list[Step], list[np.ndarray], list[Relation]]:
+    """Each step's figures, each node's cell in that step's best colouring, and the nodes' relation."""
+    strong, merged = merge_strong(layers, deadline)
+    deadline = deadline.anew()
     relations = compatibility(merged, deadline.share(0.3))
     minima = colour(
         [(found, layer.mass) for found, layer in zip(relations, merged, strict=True)], deadline.share(0.6)
@@ -43,7 +46,8 @@ def solve(layers: list[Layer], deadline: Deadline) -> tuple[list[Step], list[np.
                 a4=layer.has_equal_continuations,
             )
         )
-    return steps, [minimum.cells[classes] for minimum, classes in zip(minima, strong, strict=True)]
+    cells = [minimum.cells[classes] for minimum, classes in zip(minima, strong, strict=True)]
+    return steps, cells, [replace(r, classes=r.classes[s]) for r, s in zip(relations, strong, strict=True)]
 
 
 def _closed_cells(
@@ -55,6 +59,8 @@ def _closed_cells(
         settled = settled and bool(relations[t + 1].transitive)
         if settled:  # The later cells are Γ's classes, so this step's own best colouring leads into them.
             cells.append(minima[t].cells)
+        elif deadline.overdue():
+            cells.append(np.arange(len(layers[t].mass)))
         else:
             share = deadline.share(1 / (t + 1))
             allowed = step_back(layers[t], Relation.equivalence(cells[-1]), share)

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from bmem import progress
 from bmem.arrays import count, relabel, representatives
 from bmem.episodes import MAX_STEPS, Episodes, check_size
 from bmem.errors import InputError
-from bmem.exact.deadline import Deadline, check_time_limit
+from bmem.exact.crossing import crossings
+from bmem.exact.deadline import Deadline
 from bmem.exact.graph import Layer
 from bmem.exact.layered import solve
 from bmem.exact.result import SAME_BITS, Bounds, Result, tidy
@@ -24,6 +26,8 @@ MAX_STEP_ENTRIES = 2**24
 MAX_ENTRIES = 2**31
 MAX_EDGES = 2**22
 LEAST_MASS = 1e-200
+DENSE_STATES = 16
+"""With so few states, a sparse product's overhead is most of its cost."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,9 @@ class Dynamics:
         if not isinstance(horizon, Integral) or not 1 <= horizon <= MAX_STEPS:
             raise InputError(f"the horizon must be a whole number from 1 to {MAX_STEPS:,}, not {horizon!r}")
         self.model, self.expert = model, expert
-        self.moves = [csr_array(table.T) for table in model.transitions]
-        self.links = [csr_array(table.T > 0) for table in model.transitions]
+        held = np.asarray if len(model.states) <= DENSE_STATES else csr_array
+        self.moves = [held(table.T) for table in model.transitions]
+        self.links = [held(table.T > 0) for table in model.transitions]
         # The first observation is a constant that is none of the model's.
         nowhere, blank = np.zeros(1, int), np.array([len(model.observations)])
         self.first = Frontier(
@@ -97,14 +102,18 @@ class Dynamics:
         return Frontier(source, seen, following, mass[source] * chances, possible[source] & (chances > 0))
 
 
-def _layers(dynamics: Dynamics, horizon: int) -> Iterator[tuple[Layer, float]]:
-    """Each step's layer, and how many histories it stands for."""
+def _layers(
+    dynamics: Dynamics, horizon: int, deadline: Deadline
+) -> Iterator[tuple[Layer, float, np.ndarray]]:
+    """Each step's layer, how many histories it stands for, and the mass along each of its edges."""
+    progress.report("listing the model's histories")
     now, histories, edges, actions = dynamics.first, np.ones(1), 0, dynamics.expert.actions
     for t in range(1, horizon + 1):
+        deadline.check_listing()
         played = actions[now.expert]
         nodes = now.mass.sum(axis=1).clip(LEAST_MASS), now.observation, relabel(now.observation, played)
         if t == horizon:
-            yield Layer(*nodes, *[np.zeros(0, int)] * 3), histories.sum()
+            yield Layer(*nodes, *[np.zeros(0, int)] * 3), histories.sum(), np.zeros(0)
             return
         later = dynamics.advance(now, t)
         if (edges := edges + len(later.source)) > (most := min(MAX_EDGES, MAX_ENTRIES // now.mass.shape[1])):
@@ -112,17 +121,21 @@ def _layers(dynamics: Dynamics, horizon: int) -> Iterator[tuple[Layer, float]]:
                 f"the graph is too large: by step {t + 1} it has passed the limit of {most:,} edges"
             )
         packed = np.packbits(later.possible, axis=1)
-        words = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 4))).copy(order="C").view(np.uint32)
-        target = relabel(later.observation, later.expert, *words.T)
+        words = np.zeros((len(packed), -(-packed.shape[1] // 4) * 4), np.uint8)
+        words[:, : packed.shape[1]] = packed
+        target = relabel(later.observation, later.expert, *words.view(np.uint32).T)
         continuation = relabel(played[later.source], later.observation)
-        yield Layer(*nodes, later.source, continuation, target), histories.sum()
+        flow = later.mass.sum(axis=1).clip(LEAST_MASS)
+        yield Layer(*nodes, later.source, continuation, target), histories.sum(), flow
         kept, mass = representatives(target), np.zeros((count(target), now.mass.shape[1]))
         np.add.at(mass, target, later.mass)
         histories = np.bincount(target, histories[later.source]).clip(max=2**60)
         now = Frontier(kept, later.observation[kept], later.expert[kept], mass, later.possible[kept])
 
 
-def certify_model(model: Pomdp, expert: PolicyGraph, horizon: int, time_limit: float = 10.0) -> Result:
+def certify_model(
+    model: Pomdp, expert: PolicyGraph, horizon: int, time_limit: float | Deadline = 10.0
+) -> Result:
     """The least memory that reproduces a finite-state expert for `horizon` steps.
 
     >>> coin = Pomdp([0.5, 0.5], [[[0.5, 0.5]] * 2] * 2, [np.eye(2)] * 2)
@@ -130,9 +143,10 @@ def certify_model(model: Pomdp, expert: PolicyGraph, horizon: int, time_limit: f
     >>> certify_model(coin, echo, horizon=5).column("lower").tolist()
     [0.0, 0.0, 1.0, 1.0, 1.0]
     """
-    check_time_limit(time_limit)
-    layers, counts = zip(*_layers(Dynamics(model, expert, horizon), horizon), strict=True)
-    found, _ = solve(list(layers), Deadline().after(time_limit))
+    deadline = Deadline.of(time_limit)
+    dynamics = Dynamics(model, expert, horizon)
+    layers, counts, flows = zip(*_layers(dynamics, horizon, deadline), strict=True)
+    found, _, relations = solve(list(layers), deadline)
     steps = tuple(
         replace(step, alive=1.0, histories=int(histories) if histories < 2**53 else None, a2=True)
         for step, histories in zip(found, counts, strict=True)
@@ -147,7 +161,11 @@ def certify_model(model: Pomdp, expert: PolicyGraph, horizon: int, time_limit: f
         warnings.append(
             "The least total is only bounded: a controller may part histories that this graph merges."
         )
-    return Result(steps, Bounds(spent if met else least, spent), warnings)
+    result, left = Result(steps, Bounds(spent if met else least, spent), warnings), deadline.left()
+    result.find_crossings = lambda: crossings(
+        layers, relations, lambda t: (0 * layers[t].source, flows[t]), left
+    )
+    return result
 
 
 def list_episodes(model: Pomdp, expert: PolicyGraph, horizon: int) -> Episodes:
@@ -165,4 +183,4 @@ def list_episodes(model: Pomdp, expert: PolicyGraph, horizon: int) -> Episodes:
     while first in model.observations:
         first = f"({first})"
     weights = now.mass.sum(axis=1).clip(LEAST_MASS)
-    return Episodes(table[0], table[1], weights, (*model.observations, first), model.actions)
+    return Episodes(table[0], table[1], weights, (*model.observations, first), model.actions, whole=True)

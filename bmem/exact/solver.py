@@ -2,54 +2,51 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
 
+from bmem import progress
 from bmem.episodes import Episodes
 from bmem.errors import InputError
 from bmem.exact.assignment import greedy_assignment
 from bmem.exact.certificate import Certificate, Solution
 from bmem.exact.colouring import colour
 from bmem.exact.compatibility import Relation, compatibility, step_back
-from bmem.exact.deadline import Deadline, check_time_limit, progress_line
+from bmem.exact.deadline import Deadline
 from bmem.exact.graph import Tree, merge_strong
 from bmem.exact.layered import step_bounds
 from bmem.exact.result import SAME_BITS, Bounds, Step, tidy
 from bmem.exact.total import least_total
 
 
-def certify(episodes: Episodes, time_limit: float = 10.0, progress: bool = False) -> Certificate:
-    """The least memory that reproduces these episodes' expert, at each step and in total.
+def certify(episodes: Episodes, time_limit: float | Deadline = 10.0, search: bool = True) -> Certificate:
+    """The least memory that reproduces these episodes' expert, taking them for all that can happen.
 
-    Searching, which only non-transitive steps need, stops after `time_limit` seconds with proven bounds.
-
-    >>> cues = Episodes.from_rows([[(cue, "wait"), ("blank", "wait"), ("go", cue)] for cue in "ab"])
-    >>> certify(cues).column("lower").tolist()
-    [0.0, 1.0, 1.0]
+    Without `search`, the time goes to comparing histories, and bounds that need more stay loose.
     """
-    check_input(episodes, time_limit)
-    with progress_line(progress, time_limit) as unlimited:
-        tree = Tree(episodes, unlimited)
-        strong, merged = merge_strong(tree.layers)
-        deadline = unlimited.after(time_limit)
-        coarse = compatibility(merged, deadline.share(0.3))
-        deadline.report("finding each step's minimum")
-        minima = colour(
-            [(found, layer.mass) for found, layer in zip(coarse, merged, strict=True)], deadline.share(0.8)
-        )
-        bounds = list(map(step_bounds, merged, minima))
+    check_episodes(episodes)
+    deadline = Deadline.of(time_limit)
+    tree = Tree(episodes, deadline)
+    strong, merged = merge_strong(tree.layers, deadline)
+    deadline = deadline.anew()
+    coarse = compatibility(merged, deadline.share(0.3) if search else deadline)
+    deadline = deadline if search else Deadline(-math.inf, -math.inf)
+    progress.report("finding each step's minimum")
+    minima = colour(
+        [(found, layer.mass) for found, layer in zip(coarse, merged, strict=True)], deadline.share(0.8)
+    )
+    bounds = list(map(step_bounds, merged, minima))
 
-        # Up to here histories with the same future were one node. A controller may have to part them.
-        relations = [
-            replace(found, classes=found.classes[s]) for found, s in zip(coarse, strong, strict=True)
-        ]
-        minima = [replace(found, cells=found.cells[s]) for found, s in zip(minima, strong, strict=True)]
-        deadline.report("finding the least total")
-        cells, gap = greedy_assignment(tree.layers, relations, deadline.share(0.5)), 0.0
-        if not all(relation.transitive for relation in relations):
-            cells, gap = least_total(tree.layers, relations, minima, cells, deadline)
+    # Up to here histories with the same future were one node. A controller may have to part them.
+    relations = [replace(found, classes=found.classes[s]) for found, s in zip(coarse, strong, strict=True)]
+    minima = [replace(found, cells=found.cells[s]) for found, s in zip(minima, strong, strict=True)]
+    progress.report("finding the least total")
+    cells, gap = greedy_assignment(tree.layers, relations, deadline.share(0.5)), 0.0
+    if not all(relation.transitive for relation in relations):
+        cells, gap = least_total(tree.layers, relations, minima, cells, deadline)
 
     steps = []
     everyone = np.count_nonzero(tree.probabilities)
@@ -77,7 +74,7 @@ def certify(episodes: Episodes, time_limit: float = 10.0, progress: bool = False
     spent = sum(step.alive * step.achieved for step in steps)
     least = max(spent - gap, sum(step.alive * step.lower for step in steps))
     total = Bounds(tidy(spent if spent - least < SAME_BITS else least), tidy(spent))
-    return Certificate(tuple(steps), total, Solution(tree, strong, relations, minima, cells))
+    return Certificate(tuple(steps), total, Solution(tree, strong, relations, minima, cells, deadline.left()))
 
 
 @dataclass(frozen=True)
@@ -96,12 +93,13 @@ def lookahead(episodes: Episodes, depth: int, time_limit: float = 10.0) -> list[
 
     J = 0 gives the quotient. Where the relation is not transitive, its cells are a best colouring's.
     """
-    check_input(episodes, time_limit)
+    check_episodes(episodes)
+    deadline = Deadline.of(time_limit)
     if not isinstance(depth, Integral) or depth < 0:
         raise InputError(f"the look-ahead must be a whole number from 0 up, not {depth!r}")
-    tree = Tree(episodes, Deadline())
-    strong, merged = merge_strong(tree.layers)
-    deadline = Deadline().after(time_limit)
+    tree = Tree(episodes, deadline)
+    strong, merged = merge_strong(tree.layers, deadline)
+    deadline = deadline.anew()
     relations = [Relation.equivalence(layer.quotient) for layer in merged]
     for done in range(min(depth, len(merged) - 1)):
         for t in range(len(merged) - 1 - done):  # Later steps already see to the end.
@@ -113,9 +111,8 @@ def lookahead(episodes: Episodes, depth: int, time_limit: float = 10.0) -> list[
     ]
 
 
-def check_input(episodes: object, time_limit: object) -> None:
+def check_episodes(episodes: object) -> None:
     if not isinstance(episodes, Episodes):
         raise InputError(
             f"expected Episodes, not {type(episodes).__name__}: see read_episodes and Task.episodes"
         )
-    check_time_limit(time_limit)

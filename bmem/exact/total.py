@@ -9,7 +9,10 @@ because the best controller may have to separate them.
 from __future__ import annotations
 
 import heapq
+import math
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count as counter
 
@@ -18,7 +21,7 @@ import numpy as np
 from bmem.arrays import bits, connected, count, members, relabel, representatives
 from bmem.exact.colouring import Colouring, between_groups, colour_groups
 from bmem.exact.compatibility import Relation
-from bmem.exact.deadline import Deadline
+from bmem.exact.deadline import Deadline, OutOfTime
 from bmem.exact.graph import Layer
 
 Pairs = tuple[tuple[int, int, int], ...]
@@ -52,10 +55,14 @@ def least_total(
     deadline: Deadline,
 ) -> tuple[list[np.ndarray], float]:
     """Improve on the assignment `cells`. Returns the best found, and how far above the least it may be."""
+    if deadline.overdue():
+        return cells, math.inf
     cells, gap = [cell.copy() for cell in cells], 0.0
     parts = sorted(_independent_parts(layers, relations), key=lambda part: sum(map(len, part.values())))
     waiting = []
     for part in parts:
+        if deadline.overdue():
+            return cells, math.inf
         upper = lower = 0.0
         for t, nodes in part.items():
             mass, components = layers[t].mass[nodes], relations[t].component[relations[t].classes[nodes]]
@@ -66,10 +73,11 @@ def least_total(
     for done, (part, lower, upper) in enumerate(waiting):
         searchable = all(len(nodes) <= LARGEST_STEP and relations[t].complete for t, nodes in part.items())
         if searchable and not deadline.passed():
-            search = _Search(
-                _steps(part, layers, relations), lower, upper, deadline.share(1 / (len(waiting) - done))
-            )
-            lower, upper = search.run(), search.upper
+            turn = deadline.share(1 / (len(waiting) - done))
+            search = _Search(_steps(part, layers, relations, deadline), lower, upper, turn)
+            with suppress(OutOfTime):
+                search.lower = search.run()
+            lower, upper = min(search.lower, search.upper), search.upper
             for (t, nodes), better in zip(part.items(), search.best, strict=False):
                 cells[t][nodes] = count(cells[t]) + better
         gap += upper - lower if upper - lower > SAME_TOTAL else 0.0
@@ -109,34 +117,35 @@ def _independent_parts(layers: list[Layer], relations: list[Relation]) -> list[d
     return list(parts.values())
 
 
-def _steps(part: dict[int, np.ndarray], layers: list[Layer], relations: list[Relation]) -> list[_Step]:
-    steps = []
+def _steps(
+    part: dict[int, np.ndarray], layers: list[Layer], relations: list[Relation], deadline: Deadline
+) -> Iterator[_Step]:
     for t, nodes in part.items():
+        if deadline.overdue():
+            raise OutOfTime
         parent = np.full(len(nodes), -1)
         continuation = np.zeros(len(nodes), np.int64)
         if t - 1 in part:
             source, continuation = layers[t - 1].source[nodes], layers[t - 1].continuation[nodes]
             parent = np.where(np.isin(source, part[t - 1]), np.searchsorted(part[t - 1], source), -1)
-        steps.append(
-            _Step(
-                layers[t].mass[nodes], relations[t].among(relations[t].classes[nodes]), parent, continuation
-            )
+        yield _Step(
+            layers[t].mass[nodes], relations[t].among(relations[t].classes[nodes]), parent, continuation
         )
-    return steps
 
 
 class _Search:
     """Best-first search over one part. `best` stays empty unless it beats the `upper` that it was given."""
 
-    def __init__(self, steps: list[_Step], lower: float, upper: float, deadline: Deadline) -> None:
-        self.steps, self.lower, self.upper, self.deadline = steps, lower, upper, deadline
+    def __init__(self, steps: Iterable[_Step], lower: float, upper: float, deadline: Deadline) -> None:
+        self.steps: list[_Step] = []
+        self.unbuilt, self.lower, self.upper, self.deadline = steps, lower, upper, deadline
         self.best: list[np.ndarray] = []
         self.coloured: dict[tuple[int, bytes, bytes], tuple[np.ndarray, float, float]] = {}
         self.remembered_bytes = 0
 
     def run(self) -> float:
         """Search until done or out of time, and return the proven lower bound."""
-        newest_first = counter(0, -1)
+        self.steps, newest_first = list(self.unbuilt), counter(0, -1)
         heap: list[tuple[float, int, Pairs, Pairs]] = [(self.lower, 0, (), ())]
         for visits in counter():
             if not heap or heap[0][0] > self.upper - SAME_TOTAL:
@@ -144,6 +153,7 @@ class _Search:
             if self.deadline.passed() or len(heap) > MOST_OPEN:
                 break
             inherited, _, joined, parted = heapq.heappop(heap)
+            self.lower = inherited
             if (constrained := self._constrain(joined, parted)) is None:
                 continue
             relaxed = [self._colour(k, *step) for k, step in enumerate(constrained)]
@@ -163,6 +173,10 @@ class _Search:
                 self.upper, self.best = sum(costs), list(cells)
         return heap[0][0]
 
+    def _check(self) -> None:
+        if self.deadline.overdue():
+            raise OutOfTime
+
     def _constrain(self, joined: Pairs, parted: Pairs) -> list[tuple[np.ndarray, np.ndarray]] | None:
         """Each step's compatibility and forced groups under these decisions, or None if they clash."""
         groups = [np.zeros(1, np.int64)]
@@ -173,6 +187,7 @@ class _Search:
             groups.append(group)
         constrained: list[tuple[np.ndarray, np.ndarray]] = []
         for k, group in reversed(list(enumerate(groups[1:]))):
+            self._check()
             compatible = self.steps[k].compatible.copy()
             for _, left, right in (pair for pair in parted if pair[0] == k):
                 compatible[left, right] = compatible[right, left] = False
@@ -189,6 +204,7 @@ class _Search:
         return constrained[::-1]
 
     def _colour(self, k: int, compatible: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, float, float]:
+        self._check()
         key = k, np.packbits(compatible).tobytes(), group.tobytes()
         if key not in self.coloured:
             self.remembered_bytes += len(key[1]) + 2 * len(key[2]) + 500

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
@@ -14,42 +13,13 @@ import numpy as np
 
 from bmem.arrays import relabel
 from bmem.errors import InputError
+from bmem.symbols import native, spell, symbolise
 
-MAX_CHANNELS = 4096
+MAX_CHANNELS = 2**16
+MAX_SPELLED = 2**25
+_BINARY = re.compile(r"""(^|: "|\[")b\\?['"].*\\x[89a-f]""")
+_ALL_NAN = re.compile(r"\[(?:nan|None)(?:, (?:nan|None))*\]")
 _BRACKETS, _KEYS = re.compile(r"[\[\](){},;]"), re.compile(r"""(["'])[^"']*\1\s*:""")
-
-
-def spell(value: Any) -> str:
-    """A cell as a symbol. Equal numbers get equal text, and a missing value gets none.
-
-    >>> [spell(cell) for cell in (" NA ", 2.0, np.float32(0.1), None, [1, (2.5, "a")], {"y": 1, "x": True})]
-    ['NA', '2', '0.1', '', '[1, [2.5, "a"]]', '{"x": True, "y": 1}']
-    """
-    if isinstance(value, bytes):
-        try:
-            value = value.decode()
-        except UnicodeDecodeError:
-            raise InputError("a cell holds bytes that are not text, such as an encoded image") from None
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, float | np.floating):
-        return "" if value != value else str(int(value)) if value.is_integer() else str(value)
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(sorted(f"{_inner(key)}: {_inner(item)}" for key, item in value.items())) + "}"
-    if hasattr(value, "__array__") and not isinstance(value, np.generic):
-        value = np.asarray(value)[()]
-        return spell(list(value) if isinstance(value, np.ndarray) else value)
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_inner, value)) + "]"
-    return "" if value is None else str(value)
-
-
-def _inner(value: Any) -> str:
-    return (
-        json.dumps(spell(value), ensure_ascii=False)
-        if isinstance(value, str | bytes)
-        else spell(value) or "nan"
-    )
 
 
 def numbers_in(text: str) -> list[float] | None:
@@ -77,53 +47,98 @@ class Numbering:
 
 @dataclass(frozen=True)
 class Column:
+    """A blank cell has the text "". `examples` has the value behind each text, where Python gave one."""
+
     rows: np.ndarray
     values: list[str] | np.ndarray
+    examples: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, cells: Sequence[Any] | np.ndarray) -> Column:
+    def of(cls, cells: Sequence[Any] | np.ndarray, blanks: bool = True) -> Column:
+        """Cells that have types. With `blanks`, None and NaN are blank, and bytes must be text."""
         if isinstance(cells, np.ndarray):
             if cells.dtype.kind in "biuf":
+                if not blanks and np.isnan(cells).any():
+                    raise InputError("NaN cannot be a symbol, since it is not equal to itself")
                 return cls(np.arange(len(cells)), cells)
-            cells = cells.tolist()
-        kinds, numbering = set(map(type, cells)), Numbering()
-        if kinds == {np.ndarray} and len({cell.shape for cell in cells}) == 1:
-            return cls.of(np.stack(cells))
-        if kinds <= {float, int} and float in kinds:
-            return cls.of(np.array(cells, float))
-        if kinds <= {str, int, float, bytes, type(None)}:
-            return cls.spelled(numbering(cells), numbering.known)
-        if kinds <= {list, dict, tuple} and "..." not in repr(cells[0]) and "array(" not in repr(cells[0]):
-            rows = numbering(map(repr, cells))  # Far quicker than spelling each.
-            if not any("..." in text or "array(" in text or "tensor(" in text for text in numbering.known):
-                return cls.spelled(rows, (cells[row] for row in np.unique(rows, return_index=True)[1]))
-        numbering = Numbering()
-        return cls(numbering(map(spell, cells)), list(numbering.known))
+            cells = np.datetime_as_string(cells).tolist() if cells.dtype.kind == "M" else cells.tolist()
+        kinds = set(map(type, cells))
+        if all(hasattr(kind, "__array__") and not issubclass(kind, str | bytes) for kind in kinds):
+            arrays = list(map(native, cells))
+            if len({(array.shape, array.dtype) for array in arrays}) == 1 and arrays[0].dtype != object:
+                return cls.of(np.array(arrays), blanks)
+        if kinds <= {float, int} and float in kinds and not any(abs(cell) >= 2**53 for cell in cells):
+            return cls.of(np.array(cells, float), blanks)
+        if blanks and not kinds <= {str, int, list, dict, bool}:
+            cells = [("" if _is_missing(cell) else cell) for cell in cells]
+        if blanks and len(cells) and _BINARY.search(spell(cells[0])):
+            raise InputError("it holds bytes that are not text, such as an encoded image")
+        if blanks and bytes in kinds:  # HDF5 gives text so.
+            cells = [spell(cell) if isinstance(cell, bytes) else cell for cell in cells]
+        rows, examples = symbolise(cells, allow_nan=blanks)
+        texts = list(examples)
+        if blanks and len(set(trimmed := [text.strip() for text in texts])) == len(texts):
+            texts = trimmed
+        return cls(rows, texts, dict(zip(texts, examples.values(), strict=True)))
 
     @classmethod
-    def spelled(cls, rows: np.ndarray, values: Iterable[Any]) -> Column:
-        """Values with the same spelling become one."""
+    def of_text(cls, rows: np.ndarray, texts: Iterable[str]) -> Column:
+        """Typed text, in which the spaces around a cell mean nothing."""
         numbering = Numbering()
-        return cls(numbering(map(spell, values))[rows], list(numbering.known))
+        return cls(numbering(map(str.strip, texts))[rows], list(numbering.known))
+
+    @classmethod
+    def joined(cls, columns: Sequence[Column]) -> Column:
+        arrays = [column.values for column in columns if isinstance(column.values, np.ndarray)]
+        if len(columns) == 1:
+            return columns[0]
+        if len(arrays) == len(columns) and len({(array.shape[1:], array.dtype) for array in arrays}) == 1:
+            return cls.of(np.concatenate([a[column.rows] for a, column in zip(arrays, columns, strict=True)]))
+        numbering = Numbering()
+        rows = [numbering(texts)[rows] for rows, texts in map(Column.symbols, columns)]
+        return cls(np.concatenate(rows), list(numbering.known))
+
+    def take(self, rows: np.ndarray) -> Column:
+        """Some of the rows, and only their values."""
+        kept, first = by_first_row(self.rows[rows])
+        used = self.rows[rows][first]
+        values = (
+            [self.values[at] for at in used.tolist()] if isinstance(self.values, list) else self.values[used]
+        )
+        return Column(kept, values, self.examples)
+
+    def blank(self) -> np.ndarray:
+        """Which rows hold nothing."""
+        if isinstance(self.values, list):
+            return np.array([not text or _ALL_NAN.fullmatch(text) is not None for text in self.values])[
+                self.rows
+            ]
+        return np.isnan(self.values.reshape(len(self.values), -1)).all(axis=1)[self.rows]
 
     def distinct(self) -> Column:
         """The same column, with each value listed once, in the order of its first row."""
         if isinstance(self.values, list):
             return self
-        channels = self.values.reshape(len(self.values), -1).T
-        if not 0 < len(channels) <= MAX_CHANNELS:
-            raise InputError(
-                f"a cell holds {len(channels):,} numbers, and a symbol takes 1 to {MAX_CHANNELS:,}"
-            )
-        kinds = relabel(*(np.unique(channel, return_inverse=True)[1] for channel in channels))[self.rows]
+        flat = self.values.reshape(len(self.values), -1)
+        check_channels(flat.shape[1])
+        if flat.shape[1] > 16:  # One sort of whole rows then beats a sort for each channel.
+            flat = np.ascontiguousarray(flat).view(f"V{flat.shape[1] * flat.itemsize}")
+        kinds = relabel(*(np.unique(channel, return_inverse=True)[1] for channel in flat.T))[self.rows]
         rows, first = by_first_row(kinds)
         return Column(rows, self.values[self.rows[first]])
 
     def symbols(self) -> tuple[np.ndarray, list[str]]:
+        """Each row's place among the column's texts, and those texts."""
         column = self.distinct()
-        return column.rows, column.values if isinstance(column.values, list) else list(
-            map(spell, column.values)
-        )
+        if isinstance(column.values, list):
+            return column.rows, column.values
+        if column.values.size > MAX_SPELLED:
+            raise InputError(
+                f"its different values hold over {MAX_SPELLED:,} numbers: leave it out, or coarsen it"
+            )
+        numbering = Numbering()
+        texts = ("" if text == "nan" else text for text in map(spell, column.values))
+        return numbering(texts)[column.rows], list(numbering.known)
 
     def numbers(self) -> np.ndarray | None:
         """A row of floats for each value, if all are equally many numbers. A blank is a row of NaN."""
@@ -140,9 +155,18 @@ class Column:
         return np.array([row or blank for row in found])
 
 
+def _is_missing(cell: Any) -> bool:
+    return cell is None or isinstance(cell, float | np.floating) and cell != cell
+
+
+def check_channels(channels: int) -> None:
+    if not 0 < channels <= MAX_CHANNELS:
+        raise InputError(f"a cell holds {channels:,} numbers, and a symbol takes 1 to {MAX_CHANNELS:,}")
+
+
 def by_first_row(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Renumber groups in the order in which they first come, and give each one's first row."""
     first = np.full(ids.max() + 1, len(ids))
     np.minimum.at(first, ids, np.arange(len(ids)))
     order = np.argsort(first)
-    return np.argsort(order).astype(np.int32)[ids], first[order]
+    return np.argsort(order).astype(np.int32)[ids], first[order][: np.count_nonzero(first < len(ids))]

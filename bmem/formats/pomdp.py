@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from bmem.errors import InputError
-from bmem.formats.files import lines_of, opened, read_whole
+from bmem.formats.files import lines_of, opened, read_whole, refuse_strangers
 from bmem.models import Pomdp
 
 MAX_ENTRIES = 2**27
@@ -20,6 +22,11 @@ AXES = {
     "R": ("actions", "states", "states", "observations"),
 }
 HEADS = {"discount", "values", "start", *KINDS, *AXES}
+
+
+def read_model_file(file: IO[bytes]) -> bytes:
+    refuse_strangers(data := read_whole(file))
+    return data
 
 
 def words_by_line(data: bytes) -> list[tuple[int, list[str]]]:
@@ -49,6 +56,8 @@ class _Reader:
         self.names: dict[str, dict[str, int]] = {}
         self.tables: dict[str, np.ndarray] = {}
         self.start: np.ndarray | None = None
+        self.discount: float | None = None
+        self.rewards: list[tuple[tuple[int | slice, ...], np.ndarray | float]] = []
 
     def size(self, kind: str) -> int:
         if kind not in self.names:
@@ -75,8 +84,10 @@ class _Reader:
             self.declare(head, words)
         elif head == "values" and [word.lower() for word in words] not in (["reward"], ["cost"]):
             raise InputError("values must be reward or cost")
-        elif head == "discount" and len(numbers(words)) != 1:
-            raise InputError("the discount must be one number")
+        elif head == "discount":
+            if len(found := numbers(words)) != 1:
+                raise InputError("the discount must be one number")
+            self.discount = float(found[0])
 
     def declare(self, kind: str, words: list[str]) -> None:
         if len(words) == 1 and is_index(words[0]):
@@ -127,21 +138,40 @@ class _Reader:
             block = found.reshape(shape)
         else:
             raise InputError(f"{head} needs {math.prod(shape)} numbers here, not {len(values)}")
-        if head != "R":
+        if head == "R":
+            self.rewards.append((at, block))
+        else:
             self.tables[head][at] = block
+
+    def expected_rewards(self, model: Pomdp) -> np.ndarray | None:
+        """[action, state], if there are rewards and room. An axis that no entry names stays one wide."""
+        told = [
+            any(axis >= len(at) or at[axis] != slice(None) for at, _ in self.rewards) for axis in range(4)
+        ]
+        shape = [self.size(kind) if apart else 1 for kind, apart in zip(AXES["R"], told, strict=True)]
+        if not self.rewards or math.prod(shape) > MAX_ENTRIES // 8:
+            return None
+        table = np.zeros(shape)
+        for at, block in self.rewards:
+            table[at] = block
+        full = np.broadcast_to(table, [*model.transitions.shape, shape[3]])
+        emissions = model.emissions if told[3] else np.ones((*model.emissions.shape[:2], 1))
+        return np.einsum("asn,ano,asno->as", model.transitions, emissions, full)
 
     def model(self) -> Pomdp:
         if missing := [name for name in (*KINDS, "T", "O") if name not in self.names | self.tables]:
             raise InputError(f"there is no {missing[0]}: entry, so this is not a whole POMDP file")
         size = self.size("states")
         start = np.full(size, 1 / size) if self.start is None else self.start
-        return Pomdp(start, self.tables["T"], self.tables["O"], *(tuple(self.names[kind]) for kind in KINDS))
+        states, actions, observations = (tuple(self.names[kind]) for kind in KINDS)
+        model = Pomdp(start, self.tables["T"], self.tables["O"], states, actions, observations)
+        return replace(model, discount=self.discount, rewards=self.expected_rewards(model))
 
 
 def read_pomdp(path: str | Path) -> Pomdp:
-    """Read a model. Its rewards and discount are checked and then left out."""
+    """Read a model."""
     with opened(path) as file:
-        lines = words_by_line(read_whole(file))
+        lines = words_by_line(read_model_file(file))
         words = [word for _, found in lines for word in found]
         line_of = np.repeat([number for number, _ in lines], [len(found) for _, found in lines])
         # A name may be spelled like a keyword, but then a colon stands before it.

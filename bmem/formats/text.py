@@ -6,9 +6,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from bmem.episodes import Episodes
+from bmem.episodes import Episodes, Reading
+from bmem.formats.coarsen import looks_continuous
 from bmem.formats.column import numbers_in
-from bmem.formats.symbols import looks_continuous
 
 MANY_LEVELS = 20
 MOST_COMPARED = 200_000
@@ -25,6 +25,35 @@ def aligned(columns: Mapping[str, Sequence[str]]) -> str:
     filled = [[name, *cells] for name, cells in columns.items()]
     widths = [max(map(len, column)) for column in filled]
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in zip(*filled, strict=True))
+
+
+def describe(reading: Reading | None) -> list[str]:
+    """Lines that let a user see a misreading at a glance."""
+    if reading is None:
+        return []
+
+    def named(names: Sequence[str]) -> str:
+        shown = ", ".join(name[:40] if name.isprintable() else ascii(name[:40]) for name in names[:8])
+        return shown + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+    steps = f"{reading.shortest:,}" + (
+        f" to {reading.longest:,}" if reading.longest > reading.shortest else ""
+    )
+    files = f" from {len(reading.files):,} files" if len(reading.files) > 1 else ""
+    weight = f"{named([reading.weight])} (--no-weights uses none)" if reading.weight else "none"
+    roles = {
+        "Observation": named(reading.observation),
+        "Action": named(reading.action),
+        "Code": named(reading.code),
+    }
+    roles |= {"Weight": weight, "Episode ends": named([reading.ends]), "Order": named([reading.order])}
+    size = f"{reading.episodes:,} episode{'' if reading.episodes == 1 else 's'} of {steps} step"
+    lines = [
+        f"Read {size}{'' if steps == '1' else 's'}{files} (layout: {reading.layout}).",
+        " ".join(f"{role}: {names}." for role, names in roles.items() if names),
+    ]
+    left_out = [f"Passed over: {named(reading.passed_over)}."] if reading.passed_over else []
+    return [*lines, *filter(None, [" ".join([*left_out, *reading.notes])]), ""]
 
 
 def look_alikes(symbols: Iterable[str]) -> list[list[str]]:

@@ -1,15 +1,16 @@
-"""Anyone's codes, as numbers or text, turned into integers in the shape of the episodes."""
+"""Anyone's codes, whatever holds them, turned into integers in the shape of the episodes."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sized
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
 
 from bmem.arrays import count, relabel
-from bmem.episodes import Episodes
+from bmem.episodes import ENDED, Episodes
 from bmem.errors import InputError
+from bmem.symbols import Values, has_nan, identity, native, spell
 
 
 def scored_steps(episodes: Episodes) -> np.ndarray:
@@ -24,14 +25,11 @@ def number_codes(episodes: Episodes, codes: Any) -> np.ndarray:
             raise InputError("there are no codes to audit: the table needs a column named code")
         numbers, blank = episodes.codes, episodes.codes < 0
     else:
-        numbers, blank = _numbered(episodes, codes.tolist() if _is_foreign_array(codes) else codes)
+        numbers, blank = _numbered(episodes, native(codes))
     if (missing := np.argwhere(blank & scored_steps(episodes))).size:
-        raise InputError(f"episode {episodes.name(missing[0, 0])} has no code at step {missing[0, 1] + 1}")
+        place = f"episode {episodes.name(missing[0, 0])} has no code at step {missing[0, 1] + 1}"
+        raise InputError(f"{place}: a blank, NaN or -1 marks a step after the end, so give any other value")
     return numbers
-
-
-def _is_foreign_array(codes: Any) -> bool:
-    return hasattr(codes, "tolist") and not isinstance(codes, np.ndarray)
 
 
 def _is_row(value: Any) -> bool:
@@ -41,27 +39,28 @@ def _is_row(value: Any) -> bool:
 def _numbered(episodes: Episodes, codes: Any) -> tuple[np.ndarray, np.ndarray]:
     shape = episodes.observations.shape
     if isinstance(codes, np.ndarray):
-        if codes.shape != shape and (codes.dtype != object or codes.ndim != 1):
+        if codes.shape[:2] != shape and (codes.dtype != object or codes.ndim != 1):
             raise InputError(
                 f"codes need a row per episode and a column per step, {shape}, not {codes.shape}"
             )
-        if codes.dtype.kind in "iub":
-            return codes.astype(np.int64), np.zeros(shape, bool)
-    if not _is_row(codes) or len(codes) != len(episodes) or not all(map(_is_row, codes)):
+        if codes.dtype.kind in "iub" and codes.ndim == 2:
+            return codes.astype(np.int64), codes.astype(float) == ENDED
+    rows = list(map(native, codes)) if _is_row(codes) else []
+    if len(rows) != len(episodes) or not all(map(_is_row, rows)):
         raise InputError(f"codes must be {len(episodes)} rows, one per episode, each with a code per step")
-    numbers = np.full(shape, -1)
-    known: dict[Hashable, int] = {}
-    for episode, (row, length) in enumerate(zip(codes, episodes.lengths.tolist(), strict=True)):
+    cells: list[Any] = []
+    for episode, (row, length) in enumerate(zip(rows, episodes.lengths.tolist(), strict=True)):
         if len(row) not in (length, episodes.steps):
             raise InputError(f"episode {episodes.name(episode)} has {length} steps but {len(row)} codes")
-        for step, code in enumerate(list(row.tolist() if hasattr(row, "tolist") else row)[:length]):
-            if not isinstance(code, Hashable):
-                place = f"episode {episodes.name(episode)}, step {step + 1}"
-                raise InputError(
-                    f"{place}: a code must be a number, text or a tuple, not {type(code).__name__}"
-                )
-            if code not in (None, "") and code == code:  # NaN is a blank too.
-                numbers[episode, step] = known.setdefault(code, len(known))
+        cells += list(row)[:length]
+    values = Values()
+    found = values.number(cells)
+    for example in values.examples:
+        if not isinstance(example, str | bytes | int | float | np.generic):
+            spell(example)  # Refuses an object that is equal only to itself.
+    blank = [key in (None, "", ENDED) or has_nan(key) for key in map(identity, values.examples)]
+    numbers = np.full(shape, ENDED)
+    numbers[episodes.running] = np.where(np.array(blank)[found], ENDED, found)
     return numbers, numbers < 0
 
 

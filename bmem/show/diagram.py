@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 40
 MAX_ROW_STATES = 12
+MAX_ARROWS = 300
 MAX_RULES = 40  # Without a clock, arrows cross and more labels than this would hide one another.
 State = tuple[int | None, int]  # The step, or None for a clock-free controller, and the code.
 
@@ -53,6 +54,11 @@ def state_diagram(controller: Controller, alt: str = "") -> Figure:
             f"the limit is {MAX_ROWS} rows of {MAX_ROW_STATES}"
             + "; its clock-free form may be smaller"
             * timed
+        )
+
+    if len(arrows) > MAX_ARROWS:
+        raise InputError(
+            f"a controller with {len(arrows):,} arrows is too large to draw: the limit is {MAX_ARROWS}"
         )
 
     spacing, most = (0.85, 3) if timed else (1.6, 6)  # Inches between rows, and lines in a label.

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bmem.errors import InputError
+from bmem.formats.text import describe as describe_reading
 from bmem.show.plot import Plot
 from bmem.show.style import COLORS, DARK, GREY
 from bmem.show.tables import table
@@ -57,7 +58,8 @@ def staircase(
     bounded = not np.allclose(lower, upper, equal_nan=True)
     estimated = getattr(certificate, "status", "") == "estimate"
     line = certificate.column("estimate") if estimated else upper  # type: ignore[union-attr]
-    plot.steps(line, "estimate" if estimated else "required, at most" if bounded else "required", DARK)
+    name = "required by this sample" if getattr(certificate, "status", "") == "thin" else "required"
+    plot.steps(line, "estimate" if estimated else f"{name}, at most" if bounded else name, DARK)
     if bounded:
         plot.band(lower, upper, getattr(certificate, "band", ""), DARK)
     for rates, label, color in others:
@@ -109,9 +111,18 @@ def display_html(certificate: Result) -> str:
         rows.append({"step": f"{first}–{rest[-1]}" if rest else str(first), **shared})
     low, high = f"{certificate.total.lower:.3f}", f"{certificate.total.upper:.3f}"
     caption = f"Rates are in bits. The least total is {high if low == high else f'between {low} and {high}'}."
+    if certificate.status == "thin":
+        caption += " These figures are the sample's."
     if len(rows) > MAX_ROWS:
         caption += f" The first {MAX_ROWS} of {len(rows)} rows are shown; .table() gives every step."
     warnings = "".join(
         f'<p class="mathjax_ignore">Warning: {escape(text)}</p>' for text in certificate.warnings
     )
-    return staircase(certificate)._repr_html_() + table(rows[:MAX_ROWS], caption)._repr_html_() + warnings
+    read = (
+        f'<p class="mathjax_ignore">{escape(" ".join(describe_reading(certificate.reading)))}</p>'
+        if certificate.reading
+        else ""
+    )
+    return (
+        read + staircase(certificate)._repr_html_() + table(rows[:MAX_ROWS], caption)._repr_html_() + warnings
+    )

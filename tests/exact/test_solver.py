@@ -167,7 +167,8 @@ def test_bounds_hold_when_there_is_no_room_for_a_matrix(seed):
     episodes = random_tree(seed, cues=6, widest=10)
     truth = certify(episodes, time_limit=60)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compatibility, "LARGEST_MATRIX", 3)
+        patch.setattr("bmem.exact.deadline.SMALL_MATRIX", 3)
+        patch.setattr("bmem.exact.deadline.LARGEST_MATRIX", 3)
         rough = certify(episodes)
     assert_contains(rough, truth.column("lower"), truth.total.lower)
     assert all(a.transitive in (None, b.transitive) for a, b in zip(rough.steps, truth.steps, strict=True))

@@ -8,7 +8,8 @@ from trees import EXPECTED, GREEDY_FAILS, case, graph_table, random_graph, rando
 
 import bmem
 from bmem import Episodes, certify, tasks, verify
-from bmem.exact import recheck
+from bmem.cli import main
+from bmem.exact.verifier import bounds
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +123,7 @@ def test_the_digest_ties_it_to_its_table_in_any_order(check):
 
 
 def test_a_large_graph_is_checked_from_its_clique_and_the_rest_is_not_called_verified(check, monkeypatch):
-    monkeypatch.setattr(recheck, "MOST_VERTICES", 4)
+    monkeypatch.setattr(bounds, "MOST_VERTICES", 4)
     episodes = graph_table(*random_graph(1, 12, 0.5))
     report = check(episodes)
     _, claimed, checked, verdict = report.bounds[1]
@@ -147,14 +148,61 @@ def test_a_malformed_certificate_is_bad_input(change, cause, check):
 
 
 def test_the_verifier_imports_none_of_the_solver():
-    for name in ("verify", "recheck"):
-        tree = ast.parse(Path(recheck.__file__).with_stem(name).read_text(encoding="utf-8"))
-        imported = [
-            f"{node.module}.{alias.name}"
-            for node in ast.walk(tree)
-            if isinstance(node, ast.ImportFrom)
-            for alias in node.names
-        ]
+    for path in Path(bounds.__file__).parent.glob("*.py"):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        imported = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
         assert all(
-            name.startswith("bmem.exact.recheck") for name in imported if name.startswith("bmem.exact")
+            name.startswith("bmem.exact.verifier") for name in imported if name.startswith("bmem.exact")
         )
+
+
+def test_a_conflict_of_minima_cannot_be_forged_within_the_tolerance(check):
+    for nudge in ({"upper": -5e-10}, {"lower": 5e-10, "upper": 5e-10}):
+
+        def forge(saved, nudge=nudge):
+            saved["simultaneous"] = False
+            saved["total"] = {end: bits + nudge.get(end, 0) for end, bits in saved["total"].items()}
+
+        assert any("minima conflict" in fault for fault in check(case("three-histories"), forge).false)
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        (edit("status", to="bounded"), "status"),
+        (edit("simultaneous", to=None), "left open"),
+        (edit("steps", 3, "a2", to=True), "a2 is"),
+        (edit("steps", 1, "a4", to=False), "a4 is"),
+        (edit("steps", 1, "histories", to=3), "histories is"),
+    ],
+)
+def test_every_field_is_checked(change, fault, check):
+    assert any(fault in text for text in check(tasks.reveal(lost=0.25), change).false)
+
+
+def test_a_chain_of_nearly_equal_laws_is_verified(check):
+    rows = [[(f"cue{n}", "wait"), ("go", side)] for n in range(60) for side in "lr"]
+    report = check(Episodes.from_rows(rows, [w for n in range(60) for w in (0.3 + 3.6e-10 * n, 0.7)]))
+    assert not report.false and not report.unchecked
+
+
+def test_a_wide_transitive_table_needs_no_matrix(check, monkeypatch):
+    monkeypatch.setattr("bmem.exact.verifier.conflicts.MOST_FUTURES", 1)
+    rows = [[(cue, "wait"), ("wall", "wait"), ("wall", cue)] for cue in range(300)]
+    for episodes in (Episodes.from_rows(rows, [1] * 300), tasks.rereveal()):
+        report = check(episodes)
+        assert not report.false and not report.unchecked
+
+
+def test_a_thin_sample_cannot_be_passed_off_as_exact(check):
+    sample = tasks.gap().sample(30, seed=0)
+    assert not check(sample).false
+    assert "thin sample" in check(sample, edit("status", to="exact")).false[0]
+
+
+def test_what_is_left_unchecked_has_an_exit_status_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(bounds, "MOST_VERTICES", 4)
+    table, proof = str(tmp_path / "table.csv"), str(tmp_path / "proof.json")
+    bmem.write_episodes(graph_table(*random_graph(1, 12, 0.5)), table)
+    assert main(["certify", table, "--out", proof]) == 0
+    assert main(["verify", proof, table]) == 3

@@ -26,7 +26,7 @@ def read(tmp_path_factory):
 
 
 symbols = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1, max_size=4)
-pairs = st.tuples(*[symbols.map(str.strip).filter(bool)] * 2)
+pairs = st.tuples(*[symbols | st.sampled_from(["", "=1+1", "-", '"a"', "@x", "-1"])] * 2)
 
 
 @given(
@@ -90,7 +90,7 @@ def test_symbols_and_codes_are_text_and_steps_may_start_at_zero(read):
         (HEADER + "1,1,a\n", "line 2: the action is missing"),
         (HEADER + "1,1,a,b,c,1\n", "line 2: 6 cells under 5 columns"),
         (HEADER + '1,1,"a,b,1\n1,2,a,b,1\n', "bad quoting"),
-        ("episode,step,observation,action,bmem_format\n1,1,a,b,2\n", "reads format 1"),
+        ("episode,step,observation,action,bmem_format\n1,1,a,b,3\n", "reads formats 1 and 2"),
     ],
 )
 def test_a_bad_table_names_its_cause(content, cause, read):

@@ -60,3 +60,18 @@ def test_the_command_says_estimate(tmp_path, capsys):
 def test_probabilities_are_not_counts():
     with pytest.raises(bmem.InputError, match="whole numbers"):
         bmem.estimate(bmem.Episodes.from_rows([[("a", "b")]], [0.5]))
+
+
+@pytest.mark.parametrize("size", [20, 200, 2000])
+def test_an_interval_covers_a_difference_too_faint_for_the_sample(size):
+    rows = [[(cue, "wait"), ("go", side)] for cue in "ab" for side in "lr"]
+    model = bmem.Episodes.from_rows(rows, [6, 4, 5, 5])
+    steps = [bmem.estimate(model.sample(size, seed)).steps[1] for seed in range(40)]
+    assert np.mean([step.lower <= 1 <= step.upper + 1e-9 for step in steps]) >= 0.95
+
+
+def test_an_estimate_states_the_difference_that_it_could_have_missed():
+    model = bmem.tasks.stochastic_expert()
+    few, many = (bmem.estimate(model.sample(size, 0)) for size in (300, 300_000))
+    assert few.resolution == 0.1 and 0 < many.to_json()["resolution"] < 0.02
+    assert f"{many.resolution:g}" in many.table() and many.steps[1].upper < 0.95 < few.steps[1].upper

@@ -9,22 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from bmem.arrays import bits, count, members, relabel, representatives
-from bmem.episodes import ENDED, Episodes
+from bmem import progress
+from bmem.arrays import bits, count, relabel, representatives
+from bmem.episodes import Episodes
 from bmem.errors import InputError
-from bmem.exact.coverage import THIN, unseen_share
 from bmem.exact.deadline import Deadline
 from bmem.exact.graph import Layer, Tree
-from bmem.exact.laws import group_laws
 from bmem.exact.layered import solve
 from bmem.exact.result import Bounds, Result, Step, listed, tidy
-from bmem.exact.solver import check_input
-from bmem.formats.text import aligned, symbol_warnings
-
-FALSE_SPLIT = 0.01
-"""The chance of parting two equal laws, shared out over all the tests."""
-ENOUGH_REPEATS = 20
-MAX_COUNTS = 2**26
+from bmem.exact.solver import check_episodes
+from bmem.formats.text import aligned, describe, symbol_warnings
+from bmem.samples.coverage import THIN, unseen_share
+from bmem.samples.laws import LawTests
 
 
 @dataclass(frozen=True)
@@ -35,7 +31,10 @@ class EstimatedStep(Step):
 
 
 class Estimate(Result):
-    """The result of `estimate`. `unseen` is the estimated chance that one more episode is a new one."""
+    """The result of `estimate`. `unseen` is the estimated chance that one more episode is a new one.
+
+    The intervals hold for laws that are equal or differ by `resolution`, which is 0 if none were merged.
+    """
 
     band = "interval"
     status = "estimate"
@@ -43,9 +42,16 @@ class Estimate(Result):
     size: int
     unseen: float
     level: float
+    resolution: float
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"episodes": self.size, "unseen": self.unseen, "level": self.level}
+        own = {
+            "episodes": self.size,
+            "unseen": self.unseen,
+            "level": self.level,
+            "resolution": self.resolution,
+        }
+        return super().to_json() | own
 
     def table(self) -> str:
         columns = {name: [f"{value:,}" for value in self.column(name)] for name in ("t", "histories")}
@@ -55,24 +61,45 @@ class Estimate(Result):
             f"Rates are in bits, with {self.level:.0%} intervals from {self.size:,} episodes. "
             f"Unseen share: {self.unseen:.3f}. Total: {self.total}. Status: estimate."
         )
-        return "\n".join([aligned(columns), "", note, *(f"Warning: {text}" for text in self.warnings)])
+        if self.resolution:
+            note += f"\nThey hold for action laws that are equal, or differ by at least {self.resolution:g}."
+        warnings = (f"Warning: {text}" for text in self.warnings)
+        return "\n".join([*describe(self.reading), aligned(columns), "", note, *warnings])
 
 
-def estimate(episodes: Episodes, level: float = 0.95, time_limit: float = 10.0) -> Estimate:
-    """The staircase of the task that these independent episodes were drawn from. Weights are counts."""
-    check_input(episodes, time_limit)
+def estimate(
+    episodes: Episodes, level: float = 0.95, time_limit: float | Deadline = 10.0, resolution: float = 0.1
+) -> Estimate:
+    """The staircase of the task that these independent episodes were drawn from. Weights are counts.
+
+    No sample tells equal laws from all unequal ones. The intervals hold if any two of the expert's laws are
+    equal, or differ by `resolution` in some action's probability; the result may state a finer one.
+    """
+    check_episodes(episodes)
+    deadline = Deadline.of(time_limit)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"the level must lie between 0 and 1, not {level!r}")
+    if not isinstance(resolution, Real) or not 0 <= resolution <= 1:
+        raise InputError(f"the resolution must lie between 0 and 1, not {resolution!r}")
     if (episodes.weights % 1).any() or episodes.weights.max() > 2**36:
         raise InputError("a sample's weights must count its episodes, so they are whole numbers")
-    tree, size = Tree(episodes, Deadline()), int(episodes.weights.sum())
-    quotients, doubts = _tested_laws(tree)
-    layers = []
-    for layer, quotient, doubtful in zip(tree.layers, quotients, [*doubts[1:], doubts[-1]], strict=True):
+    tree, size = Tree(episodes, deadline), int(episodes.weights.sum())
+    progress.report("testing the expert's laws")
+    tests = LawTests(tree, level)
+    quotients, doubts, leeways = zip(*(tests.at(t, deadline) for t in range(len(tree.layers))), strict=True)
+    layers, parted = [], []
+    for layer, quotient, doubtful, leeway in zip(
+        tree.layers, quotients, [*doubts[1:], doubts[-1]], leeways, strict=True
+    ):
         kept = ~doubtful[layer.target]  # A law in doubt is no evidence that two earlier histories differ.
         edges = {name: getattr(layer, name)[kept] for name in ("source", "continuation", "target")}
         layers.append(replace(layer, quotient=quotient, **edges))
-    found, cells = solve(layers, Deadline().after(time_limit))
+        # For the upper end, a history that is not shown to be near its class has a law of its own.
+        own = np.where(2 * leeway >= resolution, np.arange(len(leeway)) + 1, 0) * (leeway > 0)
+        parted.append(replace(layer, quotient=relabel(quotient, own)))
+    unresolved = any(count(a.quotient) < count(b.quotient) for a, b in zip(layers, parted, strict=True))
+    found, cells, _ = solve(layers, deadline.share(0.8))
+    highest, finest, _ = solve(parted, deadline.share(0)) if unresolved else (found, cells, None)
 
     unseen, steps = unseen_share(tree), []
     in_doubt = [float(layer.mass[doubtful].sum()) for layer, doubtful in zip(layers, doubts, strict=True)]
@@ -80,6 +107,7 @@ def estimate(episodes: Episodes, level: float = 0.95, time_limit: float = 10.0) 
         drawn, every = size * step.alive, np.arange(len(layer.mass))
         slack = _slack((unseen + sum(in_doubt[t:])) / step.alive, len(every))
         below, above = _noise(layer, cells[t], drawn, level)
+        above = max(above, highest[t].upper + _noise(layer, finest[t], drawn, level)[1] - step.upper)
         # Nothing needs more than the whole history, whose own rate depends only on the steps so far.
         rare = np.isclose(layer.mass * size, 1).sum() / drawn if t else 0.0
         most = layer.full_rate() + _noise(layer, every, drawn, level)[1] + _slack(rare, len(every))
@@ -96,37 +124,10 @@ def estimate(episodes: Episodes, level: float = 0.95, time_limit: float = 10.0) 
     )
     result = Estimate(tuple(steps), total, symbol_warnings(episodes) + _warnings(unseen, in_doubt))
     result.size, result.unseen, result.level, result.phases = size, unseen, level, episodes.phases
+    merged = np.concatenate(leeways)
+    result.resolution = min(resolution, math.ceil(2000 * merged.max()) / 1000)
+    result.reading = episodes.reading
     return result
-
-
-def _tested_laws(tree: Tree) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Each history's quotient class, and whether that is in doubt."""
-    episodes, tallies = tree.episodes, []
-    for t, nodes in enumerate(tree.nodes):
-        rows = np.flatnonzero(nodes != ENDED)
-        pair = relabel(nodes[rows], episodes.actions[rows, t])
-        one = rows[representatives(pair)]
-        tallies.append(
-            (nodes[one], episodes.actions[one, t], np.bincount(pair, episodes.weights[rows]).astype(int))
-        )
-    # Where the expert was never seen to vary, one sighting of a history tells its law.
-    varies = any(len(node) > count(node) for node, _, _ in tallies)
-    level = FALSE_SPLIT / sum(len(layer.mass) for layer in tree.layers)
-    quotients, doubts = [], []
-    for layer, (node, action, times) in zip(tree.layers, tallies, strict=True):
-        law, doubtful = action[representatives(node)].astype(int), np.zeros(len(layer.mass), bool)
-        for group in members(layer.observation[node]) if varies else ():
-            (histories, row), column = np.unique(node[group], return_inverse=True), relabel(action[group])
-            steady = len(group) == len(histories) and times[group].sum() - len(group) >= ENOUGH_REPEATS
-            if not steady and column.any():
-                if len(histories) * count(column) > MAX_COUNTS:
-                    raise InputError("there are too many histories and actions to test: use coarser symbols")
-                counts = np.zeros((len(histories), count(column)), int)
-                counts[row, column] = times[group]
-                law[histories], doubtful[histories] = group_laws(counts, level)
-        quotients.append(relabel(layer.observation, law))
-        doubts.append(doubtful)
-    return quotients, doubts
 
 
 def _noise(layer: Layer, cells: np.ndarray, drawn: float, level: float) -> tuple[float, float]:

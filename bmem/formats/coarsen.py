@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from bmem.arrays import relabel
+from bmem.arrays import relabel, representatives
 from bmem.errors import InputError
 from bmem.formats.column import Column, by_first_row, numbers_in
 from bmem.formats.names import plain
-from bmem.formats.sheet import Sheet
 
 FEWEST_CONTINUOUS = 12
 ROLES = ("observation", "action", "code")
+_ELIDED = re.compile(r"[\d.\])][,\s]+\.\.\.[,\s]+[-\d\[(]|(?:True|False|nan),? \.\.\.")
+_MEDIA = re.compile(
+    r"\w\.(?:png|jpe?g|bmp|tiff?|webp|gif|mp4|avi|mkv|mov|webm|wav|np[yz]|pt|ply|pcd)\b", re.I
+)
 
 
 def has_fractions(numbers: np.ndarray | None) -> bool:
@@ -24,18 +28,18 @@ def has_fractions(numbers: np.ndarray | None) -> bool:
 
 
 @dataclass(frozen=True)
-class Symboliser:
+class Coarsening:
     """`decimals` and `bins` are one setting for all columns with fractions, or one by column or role."""
 
-    decimals: Any
-    bins: Any
-    convert: Mapping[str, Callable[[Any], Any]]
-    as_symbols: bool
+    decimals: Any = None
+    bins: Any = None
+    convert: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    as_symbols: bool = False
 
-    def check(self, sheet: Sheet) -> None:
+    def check(self, roles: Mapping[str, Mapping[str, Column]]) -> None:
         if not isinstance(self.convert, Mapping) or not all(map(callable, self.convert.values())):
             raise InputError("convert must map names of columns or roles to functions")
-        known = [name for role in ROLES if role in sheet.roles for name in (role, *sheet.roles[role])]
+        known = [name for role in ROLES if role in roles for name in (role, *roles[role])]
         for setting in (self.decimals, self.bins, self.convert):
             for name in setting if isinstance(setting, Mapping) else ():
                 if name is not None and plain(str(name)) not in map(plain, known):
@@ -43,30 +47,8 @@ class Symboliser:
                         f"there is no {name!r} to round, bin or convert, only {', '.join(known)}"
                     )
 
-    def symbols(self, sheet: Sheet, role: str) -> tuple[np.ndarray, list[str]]:
-        """Each row's symbol, as an index into their texts."""
-        parts = {}
-        for name, column in sheet.roles[role].items():
-            try:
-                parts[name] = rows, texts = (
-                    self._coarse(role, name, column) if role in ROLES else column
-                ).symbols()
-            except InputError as error:
-                raise InputError(f"column {name!r}: {error}") from error.__cause__
-            if "" in texts and role != "code":
-                which = f" in column {name!r}" * (len(sheet.roles[role]) > 1)
-                raise sheet.error(int(np.argmax(rows == texts.index(""))), f"the {role} is missing{which}")
-        if len(parts) == 1:
-            return rows, texts
-        rows, first = by_first_row(relabel(*(rows for rows, _ in parts.values())))
-        # Sorting the names makes the symbols independent of the columns' order.
-        cells = [
-            [f"{name}={_guarded(texts[index])}" for index in indices[first].tolist()]
-            for name, (indices, texts) in sorted(parts.items())
-        ]
-        return rows, list(map(" | ".join, zip(*cells, strict=True)))
-
-    def _coarse(self, role: str, name: str, column: Column) -> Column:
+    def apply(self, role: str, name: str, column: Column, episode: np.ndarray) -> Column:
+        """The column as it will be spelled. `episode` has each row's episode."""
         for key in (name, role):
             for method, setting in (
                 (_converted, self.convert),
@@ -74,8 +56,10 @@ class Symboliser:
                 (_binned, self.bins),
             ):
                 for given, value in setting.items() if isinstance(setting, Mapping) else ():
-                    if given is not None and plain(given) == plain(key):
+                    if given is not None and plain(str(given)) == plain(key):
                         return method(column, value)
+        if not self.as_symbols and isinstance(column.values, list):
+            _check_text(column.values, column.rows, episode)
         general = [
             (method, value)
             for method, setting in ((_rounded, self.decimals), (_binned, self.bins))
@@ -83,7 +67,8 @@ class Symboliser:
         ]
         if len(general) > 1:
             raise InputError("both rounding and bins apply: name the columns that each is for")
-        if general and has_fractions(column.numbers()):
+        is_whole = isinstance(column.values, np.ndarray) and column.values.dtype.kind != "f"
+        if general and not is_whole and has_fractions(column.numbers()):
             return general[0][0](column, general[0][1])
         column = column.distinct()
         levels, rows = len(column.values), len(column.rows)
@@ -93,11 +78,29 @@ class Symboliser:
             and 2 * levels > rows
             and looks_continuous(column.values)
         ):
+            if general:
+                _numbers(column)  # Says why the rounding or the bins did not apply.
             raise InputError(
                 f"it looks continuous, with {levels:,} different values in {rows:,} rows. Make symbols of "
                 "it with --round DIGITS, --bins N or, in Python, a function; --as-symbols takes it as it is"
             )
         return column
+
+
+def _check_text(texts: list[str], rows: np.ndarray, episode: np.ndarray) -> None:
+    """Refuse cells that only point to the data, or show a part of it."""
+    if cut := next((text for text in texts if "..." in text and _ELIDED.search(text)), None):
+        raise InputError(
+            f"{cut[:40]!r} is an array printed with its middle left out: save the numbers in full"
+        )
+    if all(_MEDIA.search(text) for text in texts[:: len(texts) // 50 + 1]):
+        # A stimulus that many episodes show is a symbol. A recording of one episode is not.
+        pairs = representatives(relabel(rows, episode))
+        if (np.bincount(rows[pairs])[rows] == 1).mean() > 0.9:
+            raise InputError(
+                f"it holds the paths of recordings, as in {texts[0][:60]!r}, and not what they show; "
+                "--as-symbols takes each path as a symbol"
+            )
 
 
 def looks_continuous(values: list[str] | np.ndarray) -> bool:
@@ -107,6 +110,19 @@ def looks_continuous(values: list[str] | np.ndarray) -> bool:
         return has_fractions(some.astype(float))
     numbers = [np.array(found) for found in map(numbers_in, some) if found]
     return 2 * sum(map(has_fractions, numbers)) > len(some)
+
+
+def combined(parts: Mapping[str, tuple[np.ndarray, list[str]]]) -> tuple[np.ndarray, list[str]]:
+    """One symbol for each row of several columns' symbols."""
+    if len(parts) == 1:
+        return next(iter(parts.values()))
+    rows, first = by_first_row(relabel(*(rows for rows, _ in parts.values())))
+    # Sorting the names makes the symbols independent of the columns' order.
+    cells = [
+        [f"{name}={_guarded(texts[index])}" for index in indices[first].tolist()]
+        for name, (indices, texts) in sorted(parts.items())
+    ]
+    return rows, list(map(" | ".join, zip(*cells, strict=True)))
 
 
 def _guarded(text: str) -> str:
@@ -150,4 +166,4 @@ def _converted(column: Column, function: Callable[[Any], Any]) -> Column:
     numbers = column.numbers() if isinstance(column.values, list) else None
     values = column.values if numbers is None else _shaped(column, numbers).values
     found = Column.of([function(value) for value in values])
-    return Column(found.rows[column.rows], found.values)
+    return Column(found.rows[column.rows], found.values, found.examples)

@@ -1,0 +1,1 @@
+"""Rechecks a certificate from the definitions. It imports nothing from the solver."""
