@@ -11,7 +11,7 @@ class BuildWithRecords(build_py):
         super().run()
         if not self.editable_mode:
             for path in [
-                *Path().glob("book/results/**/seed-*.json"),
+                *Path().glob("book/results/*/*/*/seed-*.json"),
                 *Path().glob("notebooks/experiments/*.md"),
             ]:
                 target = Path(self.build_lib, "bmem", "_book", path)

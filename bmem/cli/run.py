@@ -18,15 +18,14 @@ def register(commands: argparse._SubParsersAction) -> None:
     run = commands.add_parser("run", help="train an experiment's cells and keep their records")
     add = run.add_argument
     add("experiment", nargs="?", metavar="EXPERIMENT", help="a name or a notebook's path (default: all)")
-    add("-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="run this one cell")
+    add("-p", dest="parameters", action="append", default=[], metavar="KEY=A,B", help="run these values only")
     add("--seeds", metavar="0-7", help="seeds and ranges, separated by commas (default: the grid's)")
-    add(
-        "--profile", choices=["smoke", "book", "paper"], default="book", help="sizes and grid (default: book)"
-    )
+    add("--profile", metavar="NAME", help="sizes and grid: smoke, book (the default) or paper")
     add("--jobs", type=int, metavar="N", help="local processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="train on this Dask scheduler's workers")
     add("--out", type=Path, metavar="DIR", help="the folder for records (default: scratch/runs)")
     add("--rerun", action="store_true", help="train finished runs again")
+    add("--outdated", action="store_true", help="count records of the notebook's earlier code as finished")
     add("--dry-run", action="store_true", help="only say what is left to train, and its cost")
     add("--json", action="store_true", help="print the records")
     run.set_defaults(handle=run_experiments)
@@ -49,22 +48,28 @@ def parse_seeds(text: str) -> list[int]:
     return seeds
 
 
+def parse_pairs(pairs: list[str]) -> dict[str, str]:
+    """The text after each KEY=. Only the notebook knows whether `1` is a number."""
+    parse_parameters(pairs)  # It refuses a malformed pair, and a key that is given twice.
+    return {key.strip(): text.strip() for key, _, text in (pair.partition("=") for pair in pairs)}
+
+
 def run_experiments(arguments: argparse.Namespace) -> int:
-    for module in ("papermill", "ipykernel"):
+    for module in ("papermill", "ipykernel", "jupytext"):
         if find_spec(module) is None:
             raise InputError(f'{module} is not installed: in the checkout, run pip install -e ".[run]"')
     if arguments.jobs is not None and (arguments.jobs < 1 or arguments.scheduler):
         raise InputError("--jobs takes a number from 1 up, and a --scheduler sets its own")
-    parameters = parse_parameters(arguments.parameters)
+    parameters = parse_pairs(arguments.parameters)
     seeds = None if arguments.seeds is None else parse_seeds(arguments.seeds)
 
-    from bmem.runs.experiment import checkout, plan_cells
+    from bmem.runs.experiment import default_out, plan_cells
 
     plan = plan_cells(arguments.experiment, arguments.profile, parameters, seeds)
 
     from bmem.runs.sweep import Sweep, say
 
-    sweep = Sweep(plan, arguments.out or checkout() / "scratch" / "runs", arguments.rerun)
+    sweep = Sweep(plan, arguments.out or default_out(), arguments.rerun, arguments.outdated)
     say(sweep.describe())
     if not arguments.dry_run:
         try:
@@ -72,7 +77,11 @@ def run_experiments(arguments: argparse.Namespace) -> int:
         except KeyboardInterrupt:
             say(f"stopped; finished runs are kept in {sweep.out}, and the same command resumes")
             return 130
-    if parameters and (refusal := next((f.refusal for f in sweep.failures if f.refusal), None)):
+    if (
+        parameters
+        and len(sweep.failures) == len(sweep.cells)
+        and (refusal := next((f.refusal for f in sweep.failures if f.refusal), None))
+    ):
         raise InputError(refusal)
     if arguments.json:
         print_json([record for cell in sweep.cells for record in sweep.records(cell)])

@@ -2,7 +2,21 @@
 
 from bmem.runs.claims import Claim, judge, verdicts
 from bmem.runs.experiment import cells
-from bmem.runs.records import report
-from bmem.runs.results import Count, Runs, beside, load, phases_of
+from bmem.runs.loading import OutdatedRecords, load
+from bmem.runs.records import phases_of
+from bmem.runs.reporting import report
+from bmem.runs.results import Count, Runs, beside
 
-__all__ = ["Claim", "Count", "Runs", "beside", "cells", "judge", "load", "phases_of", "report", "verdicts"]
+__all__ = [
+    "Claim",
+    "Count",
+    "OutdatedRecords",
+    "Runs",
+    "beside",
+    "cells",
+    "judge",
+    "load",
+    "phases_of",
+    "report",
+    "verdicts",
+]

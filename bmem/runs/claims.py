@@ -9,11 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bmem.errors import InputError
-from bmem.runs.experiment import experiment_names
-from bmem.runs.results import NotRun, Runs, load
-from bmem.show.tables import Table, table
+from bmem.runs.experiment import book_results, experiment_names
+from bmem.runs.loading import load_grid
+from bmem.runs.results import NotRun, Runs
+
+if TYPE_CHECKING:
+    from bmem.show.tables import Table
 
 Loader = Callable[[str], Runs]
 Finding = tuple[str, bool]
@@ -58,13 +62,15 @@ def judge(*ids: str, results: str | Path | None = None) -> list[Claim]:
     def load_complete(experiment: str) -> Runs:
         if experiment not in experiment_names():
             raise NotRun(f"there is no experiment {experiment}")
-        return replace(load(experiment, results), strict=True)
+        return replace(load_grid(experiment, Path(results or book_results())), strict=True)
 
     return [_judged(claims[name], load_complete) for name in ids or claims]
 
 
 def verdicts(*ids: str) -> Table:
     """These claims as a chapter shows them."""
+    from bmem.show.tables import table
+
     return table({"paper": c.paper, "ours": c.ours, "verdict": c.verdict} for c in judge(*ids))
 
 

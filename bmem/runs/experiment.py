@@ -1,208 +1,250 @@
-"""An experiment's notebook: its parameters, their allowed values, and the grid of each profile."""
+"""An experiment's notebook: where it is, its parameters, and the grid of each profile."""
 
 from __future__ import annotations
 
-import hashlib
+import dis
 import itertools
-import json
-import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bmem.errors import InputError
+from bmem.runs.parameters import Parameter, Parameters, identity, label
+from bmem.runs.sources import PACKAGE, Snapshot, Source, read_source
 
 PROFILES = ("smoke", "book", "paper")
 SET_BY_RUNNER = ("profile", "seeds")
-Parameters = dict[str, Any]
-Grid = list[tuple[Parameters, range]]
+FIRST_TUNING_SEED = 100
+EXPERIMENTS = Path("notebooks", "experiments")
+SUFFIXES = (".md", ".ipynb", ".py")
+Grid = list[tuple[Parameters, Sequence[int]]]
 
 
-def cells(*, seeds: int | range = 8, **parameters: Any) -> Grid:
-    """Every combination of the listed values, each to be trained on `seeds`: a range, or how many from 0.
+def cells(*, seeds: int | Sequence[int] = 8, **parameters: Any) -> Grid:
+    """Every combination of the listed values, each to be trained on `seeds`: a list, or how many from 0.
 
     >>> cells(task="chain", delay=[10, 30], seeds=4)
     [({'task': 'chain', 'delay': 10}, range(0, 4)), ({'task': 'chain', 'delay': 30}, range(0, 4))]
     """
-    axes = [value if isinstance(value, list | tuple | range) else [value] for value in parameters.values()]
-    chosen = seeds if isinstance(seeds, range) else range(seeds)
+    axes = [
+        each if isinstance(each, list | tuple | range | np.ndarray) else [each]
+        for each in parameters.values()
+    ]
+    chosen = range(seeds) if isinstance(seeds, int) else seeds
+    if not len(chosen) or not all(isinstance(seed, int | np.integer) and seed >= 0 for seed in chosen):
+        raise InputError(f"seeds must be a count, or whole numbers from 0 up, not {seeds!r}")
     return [(dict(zip(parameters, values, strict=True)), chosen) for values in itertools.product(*axes)]
 
 
+def tuning_seeds(parameters: Parameters, seeds: Collection[int]) -> set[int]:
+    """All of a cell marked `tuning`. Else those from 100 up, unless they only carry on a range from below.
+
+    >>> tuning_seeds({}, [0, 1, 100]), tuning_seeds({}, range(128)), tuning_seeds({"tuning": True}, [0])
+    ({100}, set(), {0})
+    """
+    if parameters.get("tuning") is True:
+        return set(seeds)
+    end = next(seed for seed in itertools.count(FIRST_TUNING_SEED - 1) if seed not in seeds)
+    return {seed for seed in seeds if seed > end}
+
+
+def _around() -> tuple[Path, ...]:
+    return Path.cwd(), *Path.cwd().parents, PACKAGE.parent
+
+
 def checkout() -> Path:
-    """The book's source folder: the one that we are working in, or else the one that holds the package."""
-    here, beside_package = Path.cwd(), Path(__file__).resolve().parents[2]
-    folders = (here, *here.parents, beside_package)
-    return next((folder for folder in folders if (folder / "notebooks" / "experiments").is_dir()), here)
+    """The nearest folder that has notebooks/experiments, be it the book's or not; else the working folder."""
+    return next((folder for folder in _around() if (folder / EXPERIMENTS).is_dir()), Path.cwd())
 
 
 def materials() -> Path:
-    """The folder with the experiments and their records: a checkout, or else the package's own copy."""
-    found = checkout()
-    return found if (found / "notebooks" / "experiments").is_dir() else Path(__file__).parents[1] / "_book"
+    """The folder with the book's experiments and their records: a checkout, or the package's own copy."""
+    checkouts = (f for f in _around() if (f / "bmem" / "runs").is_dir() and (f / EXPERIMENTS).is_dir())
+    return next(checkouts, PACKAGE / "_book")
+
+
+def book_results() -> Path:
+    return materials() / "book" / "results"
+
+
+def default_out() -> Path:
+    return checkout() / "scratch" / "runs"
 
 
 def experiment_names() -> list[str]:
-    return sorted(path.stem for path in (materials() / "notebooks" / "experiments").glob("*.md"))
+    return sorted(path.stem for path in (materials() / EXPERIMENTS).glob("*.md"))
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+def find_notebook(name: str | Path, books_first: bool = False) -> Path | None:
+    """A path, or a name: one of the project's experiments or of the book's, or a notebook in this folder."""
+    if Path(name).suffix in SUFFIXES or Path(name).is_file():
+        return Path(name)
+    if Path(name).name != str(name):
+        return None
+    homes = (materials(), checkout()) if books_first else (checkout(), materials())
+    folders = (*(home / EXPERIMENTS for home in homes), Path())
+    paths = (folder / f"{name}{suffix}" for folder in folders for suffix in SUFFIXES[:2])
+    return next((path for path in paths if path.is_file()), None)
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One setting of an experiment's parameters, and the seeds to train on it."""
+    """One setting of an experiment's parameters, and seeds to train on it: all for tuning, or none."""
 
     experiment: str
     profile: str
     parameters: Parameters
     seeds: tuple[int, ...]
+    tuning: bool = False
 
     @property
     def label(self) -> str:
-        """The parameters as text. Those that are None stay out, so that adding one keeps old records."""
-        given = sorted((key, value) for key, value in self.parameters.items() if value is not None)
-        return ",".join(f"{key}={value}" for key, value in given) or "defaults"
-
-    @property
-    def folder(self) -> Path:
-        name = re.sub(r"[^a-zA-Z0-9_.,=-]", "_", self.label)
-        if name != self.label or len(name) > 90:  # Windows limits a path's length and its characters.
-            name = f"{name[:77]}-{digest(self.label)}"
-        return Path(self.experiment, self.profile, name)
-
-    def record_path(self, results: Path, seed: int) -> Path:
-        return results / self.folder / f"seed-{seed}.json"
+        return label(self.parameters) + (" (tuning)" if self.tuning else "")
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """What the runner reads from a notebook. `source` is a digest of all its code but the grid."""
+    """What the runner reads from a notebook's two tagged cells."""
 
-    name: str
-    path: Path
-    notebook: str
-    source: str
-    defaults: Parameters
-    choices: Mapping[str, Collection[Any]]
+    source: Source
+    parameters: Mapping[str, Parameter]
     grids: Mapping[str, Grid]
+    takes_profile: bool
 
-    def cell(self, profile: str, given: Parameters, seeds: Sequence[int] | None = None) -> Cell:
-        """The cell with these parameters and the others at their defaults."""
-        parameters = self.defaults | {key: self._checked(key, value) for key, value in given.items()}
-        if seeds is None:
-            planned = (cell.seeds for cell in self.grid(profile) if cell.parameters == parameters)
-            seeds = next(planned, range(2 if profile == "smoke" else 8))
-        return Cell(self.name, profile, parameters, tuple(sorted(set(seeds))))
+    @property
+    def name(self) -> str:
+        return self.source.path.stem
 
-    def grid(self, profile: str, seeds: Sequence[int] | None = None) -> list[Cell]:
-        """A profile's cells, each once, with `seeds` in place of their own if given."""
-        if profile not in PROFILES:
-            raise InputError(f"unknown profile {profile!r}; the profiles are {', '.join(PROFILES)}")
-        merged: dict[str, Cell] = {}
-        for given, own_seeds in self.grids[profile]:
-            cell = self.cell(profile, given, own_seeds if seeds is None else seeds)
-            if cell.label not in merged or len(cell.seeds) > len(merged[cell.label].seeds):
-                merged[cell.label] = cell
-        return list(merged.values())
+    @property
+    def defaults(self) -> Parameters:
+        return {name: parameter.default for name, parameter in self.parameters.items()}
 
-    def _checked(self, key: str, value: Any) -> Any:
+    @property
+    def is_the_books(self) -> bool:
+        return self.source.path.resolve().parent == (materials() / EXPERIMENTS).resolve()
+
+    def profile(self, name: str | None) -> str:
+        """By default `book`, or the only profile that there is."""
+        name = name or (min(self.grids) if len(self.grids) == 1 else "book")
+        if name not in self.grids:
+            raise InputError(
+                f"experiment {self.name} has no profile {name!r}; it has {', '.join(self.grids)}"
+            )
+        return name
+
+    def grid(self, profile: str | None = None, seeds: Sequence[int] | None = None) -> list[Cell]:
+        """A profile's cells, with `seeds` in place of their own if given."""
+        profile = self.profile(profile)
+        return self._cells(profile, [(given, seeds or own) for given, own in self.grids[profile]])
+
+    def chosen(
+        self, profile: str | None, texts: Mapping[str, str], seeds: Sequence[int] | None
+    ) -> list[Cell]:
+        """Every combination of the values that `-p` names, by default on the seeds that the grid reports."""
+        profile, grid = self.profile(profile), []
+        planned: dict[str, Sequence[int]] = {}
+        for cell in sorted(self.grid(profile), key=lambda cell: cell.tuning):
+            planned.setdefault(identity(cell.parameters), cell.seeds)
+        for given, usual in cells(
+            seeds=2 if profile == "smoke" else 8,
+            **{key: self._parameter(key).parsed(text) for key, text in texts.items()},
+        ):
+            grid.append((given, seeds or planned.get(identity(self.defaults | given), usual)))
+        return self._cells(profile, grid)
+
+    def _cells(self, profile: str, grid: Grid) -> list[Cell]:
+        """A setting that is named twice gets the seeds of both."""
+        settings: dict[str, Parameters] = {}
+        merged: dict[tuple[str, bool], set[int]] = defaultdict(set)
+        for given, seeds in grid:
+            parameters = self.defaults | {key: self._parameter(key).checked(given[key]) for key in given}
+            settings[key := identity(parameters)] = parameters
+            tuning = tuning_seeds(parameters, set(seeds))
+            for seed in sorted(seeds):
+                if not any(seed in merged.get((key, side), ()) for side in (False, True)):
+                    merged[key, seed in tuning].add(int(seed))
+        return [
+            Cell(self.name, profile, settings[key], tuple(sorted(seeds)), tuning)
+            for (key, tuning), seeds in merged.items()
+        ]
+
+    def _parameter(self, key: str) -> Parameter:
         if key in SET_BY_RUNNER:
             raise InputError(f"set {key} with --{key}, not as a parameter")
-        if key not in self.defaults:
-            known = ", ".join(self.defaults)
-            raise InputError(f"experiment {self.name} has no parameter {key!r}; it has {known}")
-        default, allowed = self.defaults[key], self.choices.get(key)
-        number = type(value) in (int, float) and abs(value) < math.inf
-        if number:  # 0 and 0.0 must name the same cell.
-            value = float(value) if isinstance(default, float) or value % 1 else int(value)
-        if value is None and default is None:
-            return None
-        if isinstance(allowed, range):
-            fits, wanted = type(value) is int and value in allowed, _describe(allowed)
-        elif allowed is not None:
-            fits = any(
-                value == choice and (type(value) is bool) == (type(choice) is bool) for choice in allowed
+        if key not in self.parameters:
+            raise InputError(
+                f"experiment {self.name} has no parameter {key!r}; it has {', '.join(self.parameters)}"
             )
-            wanted = "one of " + ", ".join(map(str, allowed))
-        elif isinstance(default, bool | str):
-            fits, wanted = type(value) is type(default), "text" if type(default) is str else "true or false"
-        elif isinstance(default, int):
-            fits, wanted = type(value) is int and value >= 0, "a whole number from 0 up"
-        else:
-            fits, wanted = number and value >= 0, "a number from 0 up"
-        if not fits:
-            raise InputError(f"parameter {key} of experiment {self.name} must be {wanted}, not {value!r}")
-        return value
-
-
-def _describe(allowed: range) -> str:
-    steps = "" if allowed.step == 1 else f" in steps of {allowed.step}"
-    return f"a whole number from {allowed[0]:,} to {allowed[-1]:,}{steps}"
+        return self.parameters[key]
 
 
 def read_experiment(name: str | Path) -> Experiment:
-    """An experiment of the book by its name, or any experiment by the path of its notebook."""
-    try:
-        import jupytext
-    except ImportError:
-        raise InputError('jupytext is not installed: in the checkout, run pip install -e ".[run]"') from None
-
-    path = Path(name)
-    if not path.suffix:
-        path = materials() / "notebooks" / "experiments" / f"{name}.md"
-        if not path.is_file():
-            known = ", ".join(experiment_names()) or "in the book's folder notebooks/experiments, not here"
-            raise InputError(f"unknown experiment {str(name)!r}; the experiments are {known}")
-    try:
-        notebook = jupytext.read(path)
-    except Exception as error:  # Jupytext passes on the errors of several parsers.
-        raise InputError(f"{path} cannot be read as a notebook: {error}") from None
-    code = [
-        (cell.metadata.get("tags", ()), cell.source) for cell in notebook.cells if cell.cell_type == "code"
-    ]
-
+    """An experiment by its name, or by the path of its notebook. This executes its two tagged cells."""
+    if (path := find_notebook(name)) is None:
+        known = ", ".join(experiment_names())
+        raise InputError(f"unknown experiment {str(name)!r}: give a notebook's path, or one of {known}")
+    source = read_source(path)
     names: dict[str, Any] = {}
-    _execute_tagged(path, code, "parameters", names)
-    defaults = {key: value for key, value in names.items() if not key.startswith("_")}
-    for key in ("updates", *SET_BY_RUNNER):
-        if key not in defaults:
-            raise InputError(f"{path}: the parameters cell must set {key}")
-    defaults = {key: value for key, value in defaults.items() if key not in SET_BY_RUNNER}
+    with Snapshot(source.modules):
+        _execute_tagged(source, "parameters", names)
+        declared = {key: value for key, value in names.items() if not key.startswith("_")}
+        if clobbered := _execute_tagged(source, "grid", names) & set(declared):
+            raise InputError(f"{path}: the grid cell sets {min(clobbered)}, which every run would then have")
+    if "seeds" not in declared:
+        raise InputError(f"{path}: the parameters cell must set seeds")
+    defaults = {key: value for key, value in declared.items() if key not in SET_BY_RUNNER}
     for key, value in defaults.items():
         if not isinstance(value, int | float | str | None):
             raise InputError(f"{path}: parameter {key} must be a number, text, a truth value or None")
-    _execute_tagged(path, code, "grid", names)
-    if not isinstance(names.get("GRID"), dict) or set(names["GRID"]) != set(PROFILES):
-        raise InputError(f"{path}: the grid cell must set GRID, with the keys {', '.join(PROFILES)}")
 
+    grids = names.get("GRID")
+    grids = dict.fromkeys(PROFILES, grids) if isinstance(grids, list) else grids
+    if not isinstance(grids, dict) or not grids or not all(map(_is_grid, grids.values())):
+        raise InputError(f"{path}: the grid cell must set GRID to cells(...), or to a dictionary of them")
+    if odd := [key for key in grids if not (isinstance(key, str) and re.fullmatch(r"\w{1,20}", key, re.A))]:
+        raise InputError(f"{path}: a profile's name is up to 20 letters and digits, not {odd[0]!r}")
     choices = {"updates": range(1, 10**9 + 1), **names.get("CHOICES", {})}
-    source = digest("\n".join(text for tags, text in code if "grid" not in tags))
-    return Experiment(path.stem, path, json.dumps(notebook), source, defaults, choices, names["GRID"])
+    if unknown := set(choices) - {"updates", *defaults}:
+        raise InputError(f"{path}: CHOICES names {min(unknown)!r}, which is no parameter")
+    settings = [given for grid in grids.values() for given, _ in grid]
+    parameters = {
+        key: Parameter(key, default, choices.get(key), [given[key] for given in settings if key in given])
+        for key, default in defaults.items()
+    }
+    return Experiment(source, parameters, grids, "profile" in declared)
 
 
-def _execute_tagged(path: Path, code: list[tuple[Sequence[str], str]], tag: str, names: Parameters) -> None:
-    tagged = [text for tags, text in code if tag in tags]
+def _is_grid(grid: Any) -> bool:
+    return isinstance(grid, list) and all(isinstance(each, tuple) and len(each) == 2 for each in grid)
+
+
+def _execute_tagged(source: Source, tag: str, names: Parameters) -> set[str]:
+    """Returns the names that the cell assigns."""
+    tagged = [text for tags, text in source.cells if tag in tags]
     if len(tagged) != 1:
-        raise InputError(f"{path} must have one code cell tagged {tag}, not {len(tagged)}")
+        raise InputError(f"{source.path} must have one code cell tagged {tag}, not {len(tagged)}")
     try:
-        exec(tagged[0], names)
+        exec(code := compile(tagged[0], f"<{tag}>", "exec", dont_inherit=True), names)
     except Exception as error:
-        raise InputError(f"{path}: the {tag} cell raised {type(error).__name__}: {error}") from None
+        raise InputError(f"{source.path}: the {tag} cell raised {type(error).__name__}: {error}") from None
+    return {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_NAME"}
 
 
 def plan_cells(
-    name: str | Path | None, profile: str, parameters: Parameters, seeds: Sequence[int] | None
+    name: str | Path | None, profile: str | None, texts: Mapping[str, str], seeds: Sequence[int] | None
 ) -> list[tuple[Experiment, Cell]]:
-    """The one cell that has `parameters`, or else the whole grid, for one experiment or for all."""
-    experiments = [read_experiment(each) for each in ([name] if name else experiment_names())]
-    if not experiments:
-        raise InputError(
-            f"{checkout()} has no experiments: run this in the book's folder, or name a notebook"
-        )
-    if parameters:
-        return [(experiment, experiment.cell(profile, parameters, seeds)) for experiment in experiments]
-    return [(experiment, cell) for experiment in experiments for cell in experiment.grid(profile, seeds)]
+    """The cells that `-p` names, or else the whole grid, for one experiment or for all."""
+    home = checkout() if (checkout() / EXPERIMENTS).is_dir() else materials()
+    paths: Iterable[str | Path] = [name] if name else sorted((home / EXPERIMENTS).glob("*.md"))
+    if not paths:
+        raise InputError(f"{home} has no experiments: run this in the book's folder, or name a notebook")
+    return [
+        (experiment, cell)
+        for experiment in map(read_experiment, paths)
+        for cell in (experiment.chosen(profile, texts, seeds) if texts else experiment.grid(profile, seeds))
+    ]

@@ -2,100 +2,75 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-import math
-import platform
-import subprocess
-import sys
-import time
-from collections.abc import Iterable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from bmem.episodes import MAX_STEPS
 from bmem.errors import InputError
 from bmem.formats.files import write_atomically
-from bmem.runs.experiment import Cell
+from bmem.runs.experiment import tuning_seeds
+from bmem.runs.parameters import identity, is_number
+from bmem.runs.sources import Source
 
-FORMAT = 1
-DECIMALS = 4
-MIME_TYPE = "application/vnd.bmem.report+json"
+FORMAT = 2
 PER_STEP = ("rate", "required", "surplus")
 RESULT_FIELDS = ("seed", "sufficient", "success", *PER_STEP)
+RUNNER_FIELDS = ("format", "experiment", "profile", "parameters", "settings", "tuning", "cpu_seconds")
+ORIGIN_FIELDS = ("trained_with", "commit", "edited", "source", "made_by", "versions", "processor")
 Record = dict[str, Any]
 
 
 class DamagedRecord(InputError):
-    """A file that is not a record, and that a sweep may replace."""
+    """A file that is not a record. A sweep sets it aside."""
 
 
-def report(results: Iterable[Mapping[str, Any]], settings: Mapping[str, Any] | None = None) -> None:
-    """End an experiment's notebook: show one result per seed, and leave them for `bmem run` to record.
+class StoredRecord(Record):
+    """A record that knows its file and, once loaded, whether its notebook's present code made it."""
 
-    `settings` are the sizes that the notebook chose for its profile. Unlike results, they are not rounded.
-    """
-    from IPython.display import display
+    path: Path
+    current: bool | None = None
 
-    rows = [_plain(result, DECIMALS) for result in results]
-    for row in rows:
-        if fault := _fault(row):
-            raise ValueError(f"the result for seed {row.get('seed')} {fault}")
-    libraries: list[str] = [name for name in ("numpy", "torch", "mujoco") if name in sys.modules]
-    versions = {"bmem": version("bmem"), "python": platform.python_version()}
-    versions |= {name: str(sys.modules[name].__version__) for name in libraries}
-    payload = {
-        "results": rows,
-        "settings": _plain(settings or {}, None),
-        "versions": versions,
-        "processor": _processor(),
-        "cpu_clock": time.process_time(),
-    }
-    lines = [
-        f"seed {row['seed']}: {'' if row['sufficient'] else 'not '}sufficient, success {row['success']}"
-        for row in rows
-    ]
-    display({MIME_TYPE: payload, "text/plain": "\n".join(lines)}, raw=True)
+    @property
+    def run(self) -> tuple[Any, str, int]:
+        return self.get("profile"), identity(self["parameters"]), self["seed"]
+
+    @property
+    def tuning(self) -> bool:
+        if self["format"] > 1:
+            return self["tuning"]
+        return self["seed"] in tuning_seeds(self["parameters"], {self["seed"], *self.get("trained_with", ())})
+
+    def made_by(self, source: Source) -> bool | None:
+        """None if it cannot be told: format 1 has a digest of the notebook, but none of what that imports."""
+        if self["format"] > 1:
+            return self["made_by"]["code"] == source.digest
+        if self.get("source") != source.text_digest:
+            return False
+        return None if source.modules else True
 
 
-def _plain(value: Any, decimals: int | None) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item, decimals) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, decimals) for item in value]
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            return None
-        return value if decimals is None else round(value, decimals) + 0.0  # Adding 0 turns -0.0 into 0.0.
-    if not isinstance(value, int | str | None):
-        raise TypeError(f"a record cannot hold a {type(value).__name__}")
-    return value
+def stored(record: Record, path: Path) -> StoredRecord:
+    result = StoredRecord(record)
+    result.path = path
+    return result
 
 
-def _processor() -> str:
-    with contextlib.suppress(OSError, IndexError):
-        text = Path("/proc/cpuinfo").read_text(encoding="utf-8")
-        return text.split("model name")[1].splitlines()[0].strip("\t :")
-    return platform.processor() or platform.machine()
+def phases_of(record: Record) -> list[str] | None:
+    """The name of each step's phase, if the record has them."""
+    return [name for name, steps in record.get("phases") or () for _ in range(steps)] or None
 
 
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < math.inf
-
-
-def _fault(result: Record) -> str | None:
+def fault_in(result: Record) -> str | None:
     if lacking := [key for key in RESULT_FIELDS if key not in result]:
         return f"lacks {', '.join(lacking)}"
     if type(result["seed"]) is not int or not isinstance(result["sufficient"], bool):
         return "needs a whole number for seed, and true or false for sufficient"
-    if result["success"] is not None and not _is_number(result["success"]):
+    if result["success"] is not None and not is_number(result["success"]):
         return "needs a number or null for success"
     for key in PER_STEP:
         series = result[key]
-        if not isinstance(series, list) or not all(value is None or _is_number(value) for value in series):
+        if not isinstance(series, list) or not all(value is None or is_number(value) for value in series):
             return f"needs a list of numbers for {key}"
         if len(series) != len(result["rate"]):
             return f"has {len(series)} steps in {key} and {len(result['rate'])} in rate"
@@ -109,20 +84,6 @@ def _is_phase(pair: Any) -> bool:
     return isinstance(pair, list) and list(map(type, pair)) == [str, int] and 0 < pair[1] <= MAX_STEPS
 
 
-def commit_of(notebook: Path) -> Record:
-    """The commit that holds a notebook, and whether the notebook or the library has been edited since."""
-
-    def git(*arguments: str) -> str:
-        done = subprocess.run(["git", *arguments], cwd=notebook.parent, capture_output=True, check=True)
-        return done.stdout.decode(errors="replace").strip()
-
-    try:
-        edits = git("--no-optional-locks", "status", "--porcelain", "--", notebook.name, ":/bmem")
-        return {"commit": git("rev-parse", "HEAD"), "edited": bool(edits)}
-    except (OSError, subprocess.CalledProcessError):
-        return {"commit": None, "edited": None}
-
-
 def write_record(path: Path, record: Record) -> None:
     lines = [f"{json.dumps(key)}:{json.dumps(value, separators=(',', ':'))}" for key, value in record.items()]
     write_atomically(path, "{\n" + ",\n".join(lines) + "\n}\n")
@@ -132,7 +93,7 @@ def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not a JSON number")
 
 
-def read_record(path: Path) -> Record:
+def read_record(path: Path) -> StoredRecord:
     """The record in a file, checked."""
     try:
         record = json.loads(path.read_bytes(), parse_constant=_refuse)
@@ -140,25 +101,28 @@ def read_record(path: Path) -> Record:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise DamagedRecord(f"{path} is not a record: {error}") from None
-    if not isinstance(record, dict) or "format" not in record:
+    if not isinstance(record, dict) or type(record.get("format")) is not int:
         raise DamagedRecord(f"{path} is not a record: it names no format")
-    if record["format"] != FORMAT:
-        raise InputError(f"{path} has format {record['format']!r}, and this version of bmem reads {FORMAT}")
-    if not isinstance(record.get("parameters"), dict) or not _is_number(record.get("cpu_seconds")):
-        raise DamagedRecord(f"the record in {path} lacks its parameters or its CPU seconds")
-    if fault := _fault(record):
+    if not 1 <= record["format"] <= FORMAT:
+        raise InputError(
+            f"{path} has format {record['format']}, and this version of bmem reads 1 to {FORMAT}"
+        )
+    if fault := _fault_in_origin(record) or fault_in(record):
         raise DamagedRecord(f"the record in {path} {fault}")
-    return record
+    return stored(record, path)
 
 
-def find_record(results: Path, cell: Cell, seed: int) -> Record | None:
-    """The record of one run, or None if it has not been trained."""
-    path = cell.record_path(results, seed)
-    if not path.exists():
-        return None
-    record = read_record(path)
-    parameters = dict.fromkeys(cell.parameters) | record["parameters"]
-    same = all(value == cell.parameters.get(key) for key, value in parameters.items())
-    if not same or (record["seed"], record.get("profile")) != (seed, cell.profile):
-        raise DamagedRecord(f"the record in {path} is that of another run")
-    return record | {"parameters": parameters}
+def _fault_in_origin(record: Record) -> str | None:
+    if not isinstance(record.get("parameters"), dict) or not is_number(record.get("cpu_seconds")):
+        return "lacks its parameters or its CPU seconds"
+    if not isinstance(record.get("profile"), str) or not isinstance(record.get("experiment", ""), str):
+        return "needs text for its experiment and its profile"
+    together = record.get("trained_with", [])
+    if not isinstance(together, list) or not all(type(seed) is int for seed in together):
+        return "needs a list of seeds for trained_with"
+    if record["format"] > 1:
+        made_by = record.get("made_by")
+        texts = isinstance(made_by, dict) and all(isinstance(value, str) for value in made_by.values())
+        if not texts or "code" not in record["made_by"] or not isinstance(record.get("tuning"), bool):
+            return "does not say what made it, or whether it was for tuning"
+    return None

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
+import subprocess
 import sys
 import time
 import uuid
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -19,9 +21,15 @@ from tqdm import tqdm
 from bmem.errors import InputError
 from bmem.formats.files import write_atomically
 from bmem.formats.text import aligned
-from bmem.runs.experiment import Cell, Experiment, materials
-from bmem.runs.records import FORMAT, DamagedRecord, Record, commit_of, find_record, read_record, write_record
-from bmem.runs.worker import Outcome, end_sweep, execute, library_digest
+from bmem.runs.experiment import Cell, Experiment, book_results
+from bmem.runs.parameters import identity
+from bmem.runs.records import Record, StoredRecord
+from bmem.runs.reporting import records_from
+from bmem.runs.sources import RECIPES, Source, library_digest
+from bmem.runs.store import ASIDE, Store, is_anothers
+from bmem.runs.worker import FILES_A_RUNNER, Job, Outcome, end_sweep, execute, execute_on_worker
+
+SPARE_FILES = 32
 
 
 @dataclass(frozen=True)
@@ -45,73 +53,97 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
+def _setting(cell: Cell) -> tuple[str, str]:
+    return cell.experiment, identity(cell.parameters)
+
+
 class Sweep:
     """Some cells of some experiments, and the folder for their records.
 
-    Only this process writes to the folder, and each file appears whole, so a sweep that is killed loses
-    just the cells that were still training.
+    Each file appears whole, so a sweep that is killed loses just the cells that were still training. With
+    `outdated`, a record of an earlier version of the notebook counts as finished.
     """
 
-    def __init__(self, plan: Sequence[tuple[Experiment, Cell]], out: Path, rerun: bool = False) -> None:
-        self.out = out
-        self.experiments = {experiment.name: experiment for experiment, _ in plan}
+    def __init__(
+        self, plan: Sequence[tuple[Experiment, Cell]], out: Path, rerun: bool = False, outdated: bool = False
+    ) -> None:
+        self.out, self.library = out, library_digest()
+        experiments = {experiment.name: experiment for experiment, _ in plan}
+        self.stores = {name: Store(out, experiment) for name, experiment in experiments.items()}
         self.cells = [cell for _, cell in plan]
-        self.finished: dict[Path, Record] = {}
+        self.finished: dict[tuple[str, str, int], StoredRecord] = {}
         self.failures: list[Failure] = []
-        if not rerun:
-            self._read_finished()
+        self.remarks: Counter[str] = Counter()
+        for cell in self.cells:
+            for seed in cell.seeds:
+                if record := self._finished(cell, seed, rerun, outdated):
+                    self.finished[*_setting(cell), seed] = record
         left = [replace(cell, seeds=self._unfinished_seeds(cell)) for cell in self.cells]
         self.todo = [cell for cell in left if cell.seeds]
-        self.seed_costs: dict[Path, float] = {}
-        for results, profile in product(
-            (materials() / "book/results", out), {c.folder.parent for c in self.todo}
-        ):
-            one_a_cell = {path.parent.name: path for path in (results / profile).glob("*/seed-*.json")}
-            for name, path in one_a_cell.items():
-                with contextlib.suppress(InputError):
-                    self.seed_costs[profile / name] = read_record(path)["cpu_seconds"]
+        self.seed_costs: dict[tuple[str, str], float] = {}
+        for name, profile in {(cell.experiment, cell.profile) for cell in self.todo}:
+            book = [Store(book_results(), experiments[name])] if experiments[name].is_the_books else []
+            for store in (*book, self.stores[name]):
+                for (kind, setting, _), records in store.runs.items():
+                    if kind == profile and records:
+                        self.seed_costs[name, setting] = records[0]["cpu_seconds"]
 
-    def _read_finished(self) -> None:
-        outdated = 0
-        runs = [(cell, seed) for cell in self.cells for seed in cell.seeds]
-        for cell, seed in runs:
-            try:
-                if record := find_record(self.out, cell, seed):
-                    self.finished[cell.record_path(self.out, seed)] = record
-                    outdated += record.get("source") != self.experiments[cell.experiment].source
-            except DamagedRecord as damage:
-                say(f"{damage}; it will be trained again")
-        if outdated:
-            say(f"{outdated} records come from an earlier version of their notebook; --rerun renews them")
+    def _finished(self, cell: Cell, seed: int, rerun: bool, outdated: bool) -> StoredRecord | None:
+        store = self.stores[cell.experiment]
+        source, own = store.experiment.source, store.own(cell, seed)
+        if own and not rerun:
+            if own["format"] == 1 or own["made_by"].get("library") != self.library:
+                self.remarks[
+                    "finished under another version of bmem's library; --rerun trains them again"
+                ] += 1
+            return own
+        aside = f"will be trained, and the record moved to {store.folder / ASIDE}"
+        for other in store.others(cell, seed):
+            if is_anothers(other, source):
+                self.remarks[f"with a record of another notebook than {source.path}; each {aside}"] += 1
+                continue
+            kind = f"with a record of other code than {source.path.name} and its imports have now"
+            if other.made_by(source) is None:
+                kind = f"with a record of format 1, which knows nothing of {source.path.name}'s imports"
+            if outdated and not rerun:
+                self.remarks[f"{kind}; they count as finished"] += 1
+                return other
+            self.remarks[f"{kind}; each {aside}, unless you pass --outdated"] += 1
+        return None
 
     def _unfinished_seeds(self, cell: Cell) -> tuple[int, ...]:
-        return tuple(seed for seed in cell.seeds if cell.record_path(self.out, seed) not in self.finished)
+        return tuple(seed for seed in cell.seeds if (*_setting(cell), seed) not in self.finished)
 
-    def records(self, cell: Cell) -> list[Record]:
-        paths = (cell.record_path(self.out, seed) for seed in cell.seeds)
-        return [self.finished[path] for path in paths if path in self.finished]
+    def records(self, cell: Cell) -> list[StoredRecord]:
+        runs = ((*_setting(cell), seed) for seed in cell.seeds)
+        return [self.finished[run] for run in runs if run in self.finished]
 
     def cost(self, cells: Sequence[Cell]) -> str:
         """An estimate from each cell's earlier records, else its experiment's, else the whole sweep's."""
         if not self.seed_costs:
             return "cost unknown until a cell has finished"
-        seconds = 0.0
-        for cell in cells:
-            alike = [cost for folder, cost in self.seed_costs.items() if folder.parent == cell.folder.parent]
-            seconds += len(cell.seeds) * self.seed_costs.get(
-                cell.folder, fmean(alike or self.seed_costs.values())
-            )
-        unit, size = (
-            ("hours", 3600) if seconds > 5400 else ("minutes", 60) if seconds > 90 else ("seconds", 1)
+        alike = defaultdict(list)
+        for (name, _), cost in self.seed_costs.items():
+            alike[name].append(cost)
+        seconds = sum(
+            len(cell.seeds)
+            * self.seed_costs.get(_setting(cell), fmean(alike[cell.experiment] or self.seed_costs.values()))
+            for cell in cells
         )
-        return f"about {seconds / size:.1f} CPU {unit}"
+        for unit, size in (("hours", 3600), ("minutes", 60)):
+            if seconds > 1.5 * size:
+                return f"about {seconds / size:.1f} CPU {unit}"
+        return f"about {seconds:.1f} CPU seconds"
 
     def describe(self) -> str:
+        damage = (error for store in self.stores.values() for error in store.damaged.values())
+        lines = [f"{error}; it will be set aside, and its run counts as untrained" for error in damage]
+        lines += [
+            f"{count} {'run' if count == 1 else 'runs'} {remark}" for remark, count in self.remarks.items()
+        ]
         runs = sum(len(cell.seeds) for cell in self.todo)
-        cost = f"; {self.cost(self.todo)}" if runs else ""
-        return (
-            f"runs finished: {len(self.finished)}; to train: {runs}; cells to train: {len(self.todo)}{cost}"
-        )
+        counts = f"runs finished: {len(self.finished)}; to train: {runs}; cells to train: {len(self.todo)}"
+        return "\n".join([*lines, f"{counts}; {self.cost(self.todo)}" if runs else counts])
 
     def table(self) -> str:
         columns: dict[str, list[str]] = {"sufficient": [], "success": [], "CPU s a seed": []}
@@ -126,26 +158,17 @@ class Sweep:
 
     def run(self, jobs: int | None = None, scheduler: str | None = None) -> None:
         """Train what is left. A cell that fails joins `failures`, and the others carry on."""
+        self._tidy()
         if not self.todo:
             return
-        try:
-            for cell in self.todo:
-                (self.out / cell.folder).parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot keep records in {self.out}: {error.strerror}") from None
-        commits = {name: commit_of(experiment.path) for name, experiment in self.experiments.items()}
-        name, library = uuid.uuid4().hex, library_digest() if scheduler else None
-        runs = sum(len(cell.seeds) for cell in self.todo)
+        commits = {name: _commit(store.experiment.source) for name, store in self.stores.items()}
+        name, runs = uuid.uuid4().hex, sum(len(cell.seeds) for cell in self.todo)
+        task = partial(execute_on_worker, installation=library_digest(without=())) if scheduler else execute
         with (
             _cluster(name, scheduler) if scheduler else _local(name, jobs) as executor,
             tqdm(total=runs, unit="run", disable=None, leave=False) as bar,
         ):
-            pending = {
-                executor.submit(
-                    execute, name, self.experiments[cell.experiment].notebook, cell, library
-                ): cell
-                for cell in self.todo
-            }
+            pending = {executor.submit(task, name, self._job(cell)): cell for cell in self.todo}
             started = last_word = time.monotonic()
             while pending:
                 # Waking every second keeps the clock moving, and lets Ctrl-C through on Windows.
@@ -162,28 +185,63 @@ class Sweep:
                     last_word = time.monotonic()
                     say(f"still training after {(last_word - started) / 60:.0f} minutes")
 
+    def _tidy(self) -> None:
+        for store in self.stores.values():
+            for path in store.damaged:
+                store.set_aside(path)
+        for cell in self.cells:
+            for record in self.records(cell):
+                self.stores[cell.experiment].bring_forward(cell, record)
+        try:
+            for cell in self.todo:
+                self.stores[cell.experiment].cell_folder(cell).parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot keep records in {self.out}: {error.strerror}") from None
+
+    def _job(self, cell: Cell) -> Job:
+        experiment = self.stores[cell.experiment].experiment
+        parameters = cell.parameters | {"seeds": list(cell.seeds)}
+        if experiment.takes_profile:
+            parameters["profile"] = cell.profile
+        source = experiment.source
+        return Job(source.text, source.path.suffix, parameters, source.modules)
+
     def _keep(self, cell: Cell, outcome: Outcome, commit: Record) -> str:
-        kind = "failed" if outcome.error else "seeds"
-        notebook = self.out / cell.folder / f"{kind}-{cell.seeds[0]}-{cell.seeds[-1]}.ipynb"
+        store, kind = self.stores[cell.experiment], "failed" if outcome.error else "seeds"
+        notebook = store.cell_folder(cell) / f"{kind}-{cell.seeds[0]}-{cell.seeds[-1]}.ipynb"
         if outcome.notebook:
             write_atomically(notebook, outcome.notebook)
         if outcome.error:
             self.failures.append(Failure(cell, outcome.error, notebook if outcome.notebook else None))
             return "failed"
-        self.seed_costs[cell.folder] = share = round(outcome.cpu_seconds / len(cell.seeds), 2)
-        head = {"format": FORMAT, "experiment": cell.experiment, "profile": cell.profile}
-        head |= {"parameters": cell.parameters, "settings": outcome.report["settings"]}
-        tail = {"cpu_seconds": share, "trained_with": list(cell.seeds), **commit}
-        tail["source"] = self.experiments[cell.experiment].source
-        tail |= {key: outcome.report[key] for key in ("versions", "processor")}
-        for result in outcome.report["results"]:
-            path = cell.record_path(self.out, result["seed"])
-            self.finished[path] = (
-                head | result | head | tail
-            )  # A result cannot overwrite the runner's fields.
-            write_record(path, self.finished[path])
-        passed = sum(result["sufficient"] for result in outcome.report["results"])
-        return f"{passed}/{len(cell.seeds)} sufficient, {outcome.cpu_seconds:.0f} CPU s"
+        self.seed_costs[_setting(cell)] = share = round(outcome.cpu_seconds / len(cell.seeds), 3)
+        source = store.experiment.source
+        run = {key: getattr(cell, key) for key in ("experiment", "profile", "parameters", "tuning")}
+        made_by = {"code": source.digest, "library": self.library, **store.notebook_from(cell)}
+        origin = {"cpu_seconds": share, **commit, "source": source.text_digest, "made_by": made_by}
+        records = records_from(outcome.report, run, origin)
+        for record in records:
+            self.finished[*_setting(cell), record["seed"]] = store.write(cell, record, outcome.files)
+        passed = sum(record["sufficient"] for record in records)
+        news = f"{passed}/{len(cell.seeds)} sufficient, {outcome.cpu_seconds:.0f} CPU s"
+        return "; ".join([news, *outcome.report["notes"]])
+
+
+def _commit(source: Source) -> Record:
+    """The commit that holds a notebook, and whether it, its modules or the library have been edited since."""
+
+    def git(*arguments: str) -> str:
+        done = subprocess.run(["git", *arguments], cwd=source.path.parent, capture_output=True, check=True)
+        return done.stdout.decode(errors="replace").strip()
+
+    modules = [file for name, (file, _) in source.modules.items() if not name.startswith(RECIPES)]
+    try:
+        edits = git(
+            "--no-optional-locks", "status", "--porcelain", "--", source.path.name, *modules, ":/bmem"
+        )
+        return {"commit": git("rev-parse", "HEAD"), "edited": bool(edits)}
+    except (OSError, subprocess.CalledProcessError):
+        return {"commit": None, "edited": None}
 
 
 def _outcome(future: Future[Outcome]) -> Outcome:
@@ -197,8 +255,15 @@ def _outcome(future: Future[Outcome]) -> Outcome:
 
 @contextlib.contextmanager
 def _local(sweep: str, jobs: int | None) -> Iterator[Executor]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(jobs or cores)  # A thread only waits; its kernel process does the work.
+    jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+    if sys.platform != "win32":
+        import resource
+
+        files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        if files > 0 and jobs > (most := max(1, (files - SPARE_FILES) // FILES_A_RUNNER)):
+            say(f"a limit of {files} open files allows {most} jobs at a time, not {jobs}")
+            jobs = most
+    pool = ThreadPoolExecutor(jobs)  # A thread only waits; its runner's kernel does the work.
     try:
         yield pool
     finally:

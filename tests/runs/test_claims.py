@@ -16,6 +16,7 @@ from bmem.runs import Count, beside, claims, judge, load, phases_of
 from bmem.runs.experiment import Cell, read_experiment
 from bmem.runs.records import read_record, write_record
 from bmem.runs.rules import exact
+from bmem.runs.store import folder_name
 
 MOCK = Path(__file__).with_name("mock.md")
 
@@ -45,18 +46,19 @@ def paths(tmp_path, monkeypatch):
     """A book with one experiment, and the paths of its records: two seeds of size 1, then four of size 2."""
     (tmp_path / "notebooks/experiments").mkdir(parents=True)
     shutil.copy(MOCK, tmp_path / "notebooks/experiments")
+    (tmp_path / "bmem/runs").mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
     paths = []
     for cell in read_experiment("mock").grid("book"):
         for seed in cell.seeds:
-            paths.append(cell.record_path(tmp_path / "book/results", seed))
+            paths.append(tmp_path / "book/results/mock/book" / cell.label / f"seed-{seed}.json")
             paths[-1].parent.mkdir(parents=True, exist_ok=True)
             write_record(paths[-1], record(cell, seed))
     return paths
 
 
 def test_runs_are_selected_and_averaged(paths):
-    shutil.copy(paths[0], paths[0].with_name("seed-100.json"))
+    write_record(paths[0].with_name("seed-100.json"), read_record(paths[0]) | {"seed": 100})
     runs = load("mock")
     small, large = runs.by("size").values()
     assert (runs.count(), small.count(), large.count()) == (Count(3, 6), Count(0, 2), Count(3, 4))
@@ -99,6 +101,7 @@ def test_a_verdict_follows_the_records(paths, monkeypatch):
 
     assert [verdict(size=2), verdict(size=1)] == [("reproduced", "3/4"), ("differs", "0/2")]
     paths[0].unlink()
+    write_record(paths[-1].with_name("seed-4.json"), read_record(paths[-1]) | {"seed": 4})  # Not in the grid.
     assert verdict(size=2) == ("reproduced", "3/4")
     assert verdict() == verdict(size=1) == verdict(size=9) == verdict("absent") == ("not run", None)
     shutil.copy(paths[1], paths[0])
@@ -163,7 +166,7 @@ def test_a_mangled_record_is_read_as_written_or_refused_by_name(tmp_path_factory
 
 
 def test_awkward_parameters_get_distinct_short_portable_folders():
-    values = ["a/b", "a:b", "a_b", "../..", "x" * 300, "x" * 301]
-    names = [Cell("mock", "book", {"name": value}, (0,)).folder.parts[2:] for value in values]
-    assert len(set(names)) == len(values)
-    assert all(len(name) <= 90 and not set(name) & set("/\\:") for (name,) in names)
+    values = ["a/b", "a:b", "a_b", "A_b", "../..", "x" * 300, "x" * 301, 1, "1", True, "True"]
+    names = [folder_name({"name": value}, {"name": ""}, "code") for value in values]
+    assert len({name.lower() for name in names}) == len(values)
+    assert all(len(name) <= 36 and not set(name) & set(r"/\:") for name in names)

@@ -7,7 +7,8 @@ import pytest
 
 from bmem.cli import main
 from bmem.runs import load
-from bmem.runs.experiment import checkout, experiment_names, read_experiment
+from bmem.runs.experiment import book_results, experiment_names, read_experiment
+from bmem.runs.loading import load_grid
 
 BITS, SUCCESS = 0.05, 0.02
 
@@ -29,13 +30,16 @@ def check_scores(record):
     assert all(rate is None or rate >= 0 for rate in record["rate"])
 
 
-def test_every_experiment_runs_at_smoke(run):
+def test_every_experiment_runs_at_smoke(run, tmp_path):
     records = run("--profile", "smoke")
     planned = [cell for name in experiment_names() for cell in read_experiment(name).grid("smoke")]
     assert len(records) == sum(len(cell.seeds) for cell in planned)
     assert {record["experiment"] for record in records} == set(experiment_names())
     for record in records:
         check_scores(record)
+    for name in set(experiment_names()) - {"speed"}:
+        runs = load(name, tmp_path)
+        assert not runs.outdated and len(runs.policies()) == len(runs) > 0
 
 
 def test_every_experiment_runs_a_few_updates_at_the_papers_sizes(run):
@@ -49,7 +53,8 @@ def test_every_experiment_runs_a_few_updates_at_the_papers_sizes(run):
 def test_grids_are_valid_and_every_committed_record_is_in_one(name):
     assert read_experiment(name).grid("paper")
     assert all(len(cell.seeds) >= 4 for cell in read_experiment(name).grid("book"))
-    assert len(load(name)) == len(list((checkout() / "book" / "results" / name).rglob("*.json")))
+    kinds = load_grid(name, book_results()).by("tuning").values()
+    assert sum(map(len, kinds)) == len(list((book_results() / name).glob("*/*/*.json")))
 
 
 def test_a_committed_record_can_be_trained_again(run):

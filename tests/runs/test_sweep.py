@@ -13,23 +13,12 @@ import psutil
 import pytest
 
 from bmem.cli import main
-from bmem.runs.experiment import read_experiment
+from bmem.runs import load
 from bmem.runs.records import read_record
-from bmem.runs.worker import execute
+from bmem.runs.worker import Job, execute_on_worker
 
 MOCK = Path(__file__).with_name("mock.md")
 BMEM = [sys.executable, "-c", "import sys; from bmem.cli import main; sys.exit(main())"]
-
-
-@pytest.fixture
-def run(tmp_path, capfd):
-    def run(*arguments, experiment=MOCK):
-        jobs = [] if "--scheduler" in arguments else ["--jobs", "1"]
-        code = main(["run", str(experiment), "--out", str(tmp_path / "out"), "--json", *jobs, *arguments])
-        out, err = capfd.readouterr()
-        return code, json.loads(out) if out else None, err
-
-    return run
 
 
 @pytest.fixture
@@ -82,7 +71,8 @@ def test_a_sweep_records_each_seed_and_then_trains_only_what_is_missing(run, tmp
     ]
     last = records[-1]
     assert last["parameters"] == {"size": 2, "beta": 0.5, "fault": "none", "updates": None}
-    assert (last["rate"], last["surplus"], last["sufficient"]) == ([0, 2.3333, 2], [0, None, 0], False)
+    assert (last["rate"], last["surplus"], last["sufficient"]) == ([0, 2 + 1 / 3, 2], [0, None, 0], False)
+    assert last["tiny"] == 1e-5 and last["own_source"] == "mine" != last["source"]
     assert last["settings"] == {"learning_rate": 3e-5} and last["trained_with"] == [0, 1, 2, 3]
     assert last["processor"] and "numpy" in last["versions"] and "commit" in last
     assert len({r["cpu_seconds"] for r in records[2:]}) == 1
@@ -90,6 +80,7 @@ def test_a_sweep_records_each_seed_and_then_trains_only_what_is_missing(run, tmp
     assert {tuple(r["process"][1:]) for r in records} == {(last["process"][1], "1")}
     assert ended(last["process"][1])
     paths = sorted((tmp_path / "out").rglob("*.json"))
+    assert [path.parent.name[:-9] for path in paths] == ["defaults"] * 2 + ["size=2"] * 4
     assert [read_record(path) for path in paths] == records
     notebooks = sorted((tmp_path / "out").rglob("*.ipynb"))
     assert len(notebooks) == 2 and "seed 3: not sufficient" in notebooks[1].read_text(encoding="utf-8")
@@ -101,24 +92,22 @@ def test_a_sweep_records_each_seed_and_then_trains_only_what_is_missing(run, tmp
     code, again, err = run()
     assert again[:4] == records[:4] and [r["trained_with"] for r in again[4:]] == [[2, 3]] * 2
     assert f"{paths[-2]} is not a record" in err
+    assert [path.name for path in (tmp_path / "out/mock/set-aside").rglob("*.json")] == ["seed-2.json"]
 
 
-def test_one_cell_takes_defaults_and_notices_an_edited_notebook(run, tmp_path):
-    copy = Path(shutil.copy(MOCK, tmp_path))
-    _, records, _ = run("-p", "beta=0", "--seeds", "100-101,7", experiment=copy)
-    assert [(r["seed"], r["profile"]) for r in records] == [(7, "book"), (100, "book"), (101, "book")]
-    assert records[0]["parameters"] == {"size": 1, "beta": 0.0, "fault": "none", "updates": None}
-    assert records[0]["commit"] is None
-
-    edited = (
-        copy.read_text(encoding="utf-8")
-        .replace("seed / 4", "1.0")
-        .replace("size = 1", "size = 1\nnew = None")
-    )
-    copy.write_text(edited, encoding="utf-8")
-    _, kept, err = run("-p", "beta=0.0", "--seeds", "7", experiment=copy)
-    assert kept[0]["success"] == 1.75 and "--rerun" in err
-    assert run("-p", "beta=0", "--seeds", "7", "--rerun", experiment=copy)[1][0]["success"] == 1
+def test_listed_values_are_swept_and_tuning_seeds_get_rows_of_their_own(tmp_path, capfd):
+    options = ["-p", "size=3,4", "-p", "beta=0", "--seeds", "100-101,7", "--jobs", "1"]
+    assert main(["run", shutil.copy(MOCK, tmp_path), "--out", str(tmp_path), *options]) == 0
+    rows = [line.split() for line in capfd.readouterr().out.splitlines()[1:-1]]
+    assert [(row[0], row[-1].rpartition(",")[2]) for row in rows] == [
+        ("0/1", "size=3"),
+        ("1/2", "(tuning)"),
+        ("0/1", "size=4"),
+        ("1/2", "(tuning)"),
+    ]
+    first, _ = load(tmp_path).records
+    assert first["parameters"] == {"size": 3, "beta": 0.0, "fault": "none", "updates": None}
+    assert (first["seed"], first["profile"], first["commit"]) == (7, "book", None)
 
 
 def test_a_sweep_carries_on_past_failures_and_reports_them(run, tmp_path):
@@ -143,6 +132,9 @@ def test_a_sweep_carries_on_past_failures_and_reports_them(run, tmp_path):
         ("-p beta=high", "'high'"),
         ("-p updates=0", "from 1 to"),
         ("-p fault=nine", "one of none, raise"),
+        ("-p size=1,,2", "a comma between"),
+        ("-p size=1,10", "not 10"),
+        ("--profile big", "no profile 'big'"),
         ("-p seeds=3", "--seeds"),
         ("-p fault=refuse", "do not go together"),
         ("--seeds 7-0", "rising"),
@@ -161,8 +153,13 @@ def test_bad_input_exits_2(run, tmp_path, arguments, cause):
     ("old", "new", "cause"),
     [
         (":tags: [grid]", "", "tagged grid"),
-        ("updates = None", "", "must set updates"),
-        ('"paper": ', '"big": ', "smoke, book, paper"),
+        ("seeds = [0]", "", "must set seeds"),
+        ('"book": ', '"big": ', "it has smoke, big, paper"),
+        ('"paper": ', '"../up": ', "letters and digits"),
+        ("GRID = {", "GRIDS = {", "must set GRID"),
+        ('"size": range', '"sise": range', "CHOICES names 'sise'"),
+        ("seeds=4", "seeds=0", "seeds must be"),
+        ("GRID = {", "for size in (2, 1):\n    pass\nGRID = {", "the grid cell sets size"),
         ("cells(size=2,", "cells(sise=2,", "'sise'"),
         ("beta = 0.5", "beta = 1 / 0", "ZeroDivisionError"),
     ],
@@ -202,24 +199,60 @@ def test_a_stopped_sweep_keeps_its_records_and_resumes(run, start, tmp_path, how
     assert [record["process"][0] for record in records] == ["client"] * 2 + ["local"] * 4
 
 
-def test_a_cluster_finishes_the_sweep_although_a_worker_is_killed(start, tmp_path):
-    from distributed import Client
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such limit")
+def test_many_jobs_run_under_a_low_limit_of_open_files(tmp_path):
+    """Four jobs in 100 files are as crowded as ten in 256, which is the default of macOS."""
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)); "
+    options = ["-p", "size=1,2,3,4", "--seeds", "0", "--jobs", "4", "--out", str(tmp_path), "--json"]
+    done = subprocess.run([*BMEM[:2], limit + BMEM[2], "run", MOCK, *options], stdout=subprocess.PIPE)
+    assert done.returncode == 0
+    assert len({record["process"][1] for record in json.loads(done.stdout)}) == 4
 
-    dask, note = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
-    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    start("scheduler", *dask, "scheduler", *loopback, "--port", "0", "--scheduler-file", str(note))
-    eventually(lambda: note.exists() and note.read_text(encoding="utf-8").strip().endswith("}"))
-    address = json.loads(note.read_text(encoding="utf-8"))["address"]
-    workers = {
-        name: start(name, *dask, "worker", address, *loopback, "--nthreads", "1", "--no-nanny")
-        for name in "ab"
-    }
-    with Client(address, set_as_default=False) as watcher:
-        watcher.wait_for_workers(2, timeout=300)
+
+@pytest.fixture
+def cluster(start, tmp_path):
+    """Starts a scheduler and a worker of each name."""
+
+    def cluster(names, *options):
+        from distributed import Client
+
+        dask, note = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+        loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        start("scheduler", *dask, "scheduler", *loopback, "--port", "0", "--scheduler-file", str(note))
+        eventually(lambda: note.exists() and note.read_text(encoding="utf-8").strip().endswith("}"))
+        address = json.loads(note.read_text(encoding="utf-8"))["address"]
+        worker = [*dask, "worker", address, *loopback, "--nthreads", "1", "--no-nanny", *options]
+        workers = {name: start(name, *worker) for name in names}
+        with Client(address, set_as_default=False) as watcher:
+            watcher.wait_for_workers(len(names), timeout=300)
+        return address, workers
+
+    return cluster
+
+
+def test_a_worker_holds_its_kernel_to_its_memory_limit_and_ends_it_with_its_client(
+    cluster, run, start, tmp_path
+):
+    address, _ = cluster("a", "--memory-limit", "800MiB")
+    code, records, err = run("-p", "fault=hoard,none", "--seeds", "0", "--scheduler", address)
+    assert code == 1 and "over the memory limit of 800 MiB" in err
+    assert [record["parameters"]["fault"] for record in records] == ["none"]
+
+    client = start("client", *BMEM, "run", str(MOCK), "-p", "size=2", "--out", ".", "--scheduler", address)
+    _, kernel = held(tmp_path)
+    client.terminate()
+    eventually(lambda: ended(kernel))
+
+
+def test_a_cluster_finishes_the_sweep_although_a_worker_is_killed(cluster, tmp_path):
+    address, workers = cluster("ab")
 
     # These paths mean nothing in the workers' folders.
     (tmp_path / "home").mkdir()
-    shutil.copy(MOCK, tmp_path / "home")
+    text = MOCK.read_text(encoding="utf-8").replace("seed / 4", "SUCCESS")
+    text = text.replace("import time", "import time\nfrom helper import SUCCESS")
+    (tmp_path / "home/mock.md").write_text(text, encoding="utf-8")
+    (tmp_path / "home/helper.py").write_text("SUCCESS = 0.125", encoding="utf-8")
     arguments = ["run", "mock.md", "--profile", "smoke", "--out", "out", "--json", "--scheduler", address]
     with subprocess.Popen([*BMEM, *arguments], cwd=tmp_path / "home", stdout=subprocess.PIPE) as client:
         try:
@@ -235,7 +268,7 @@ def test_a_cluster_finishes_the_sweep_although_a_worker_is_killed(start, tmp_pat
     assert [(r["parameters"]["size"], r["seed"]) for r in records] == [
         (n, s) for n in (1, 2, 3) for s in (0, 1)
     ]
-    assert records[2]["process"][0] in workers
+    assert records[2]["process"][0] in workers and records[2]["success"] == 0.125
     assert len(list((tmp_path / "home/out").rglob("*.json"))) == 6
     assert len(list((tmp_path / "home/out").rglob("*.ipynb"))) == 3
     assert not [*(tmp_path / "a").iterdir(), *(tmp_path / "b").iterdir()]
@@ -243,6 +276,5 @@ def test_a_cluster_finishes_the_sweep_although_a_worker_is_killed(start, tmp_pat
 
 
 def test_a_worker_with_another_library_refuses():
-    experiment = read_experiment(MOCK)
-    outcome = execute("sweep", experiment.notebook, experiment.cell("smoke", {}), library="another")
+    outcome = execute_on_worker("sweep", Job("", ".md", {}, {}), installation="another")
     assert "differs from the client's" in outcome.error

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from bmem.runs.claims import Finding, Loader, rule
-from bmem.runs.records import Record
-from bmem.runs.results import Runs, phases_of
+from bmem.runs.records import Record, phases_of
+from bmem.runs.results import Runs
 from bmem.runs.rules.modes import RELIABLE, span
 
 GAPS = {"gap1": 2, "gap2": 1}

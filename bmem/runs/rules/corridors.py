@@ -34,7 +34,7 @@ def corridor_rates(load: Loader) -> Finding:
 
 @rule("corridor-distance")
 def corridor_distance(load: Loader) -> Finding:
-    plain = corridor(load("corridor"), gap2=[1, 3, 6, 10, 15, 20])
+    plain = corridor(load("corridor"), gap2=[1, 6, 10, 20])
     slope = log_odds_slope([r["parameters"]["gap2"] for r in plain], [r["sufficient"] for r in plain])
     near, far = plain.where(gap2=1).count(), plain.where(gap2=20).count()
     scaffold = corridor(load("corridor"), gap2=20, learner="scaffold-future").count()

@@ -30,7 +30,7 @@ def finds_quotient(record: Record) -> bool:
 def toy_recovery(load: Loader) -> Finding:
     sweep = load("toys").where(task="reveal", demonstrations=0, learning_rate=None)
     gentle, collapsed = (
-        sweep.where(beta=[0, 0.003, 0.01, 0.03, 0.1]),
+        sweep.where(beta=[beta for beta in sweep.by("beta") if beta <= 0.1]),
         sweep.where(beta=0.3).count(falls_short),
     )
     every_cell = all(cell.count(recovers).share > 0.5 for cell in gentle.by("learner", "beta").values())
