@@ -14,7 +14,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lab: .venv/installed-lab
 	$(BIN)/bmem lab
@@ -27,7 +27,7 @@ lock: .venv/created
 	grep -Ev '^(cuda|nvidia|triton)' requirements.lock > .venv/lock && mv .venv/lock requirements.lock
 
 .venv/created:
-	@$(PYTHON) -c "import sys; sys.exit('bmem needs Python 3.11 or later: try make PYTHON=python3.12' if sys.version_info < (3, 11) else 0)"
+	@$(PYTHON) -c "import sys; sys.exit(0 if (3, 11) <= sys.version_info[:2] <= (3, 14) else 'the lock has wheels for Python 3.11 to 3.14: try make PYTHON=python3.12')"
 	$(PYTHON) -m venv .venv
 	@touch $@
 

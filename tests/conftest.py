@@ -6,17 +6,35 @@ import pytest
 from hypothesis import settings
 
 from bmem.course.kit.pdf import FLAGS, find_browser
+from bmem.runs.worker import ONE_THREAD
 
 # The same examples on every run, and no deadline: a test must not pass or fail by luck or by load.
 settings.register_profile("bmem", derandomize=True, deadline=None, database=None)
 settings.load_profile("bmem")
 
 
+def pytest_configure():
+    """pytest's processes, and all that they start, inherit this. Small matrices only lose by more threads."""
+    os.environ.update(ONE_THREAD)
+
+
+def pytest_collection_modifyitems(items):
+    """The first process starts on the site, which must be built, while the others have their own work."""
+    items.sort(key=lambda item: not item.get_closest_marker("site"))
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """One for all of pytest's processes."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache(shared_folder):
     """Tests neither read nor fill the user's cache of recordings."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BMEM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("BMEM_CACHE", str(shared_folder / "cache"))
         yield
 
 

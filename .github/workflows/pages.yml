@@ -17,14 +17,15 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-          cache: pip
-          cache-dependency-path: requirements.lock
-      - run: make book
-      - uses: actions/upload-pages-artifact@v3
+      # pip would bring several GB of CUDA libraries with torch.
+      - run: python -m pip install uv
+      - run: uv pip install --system --torch-backend cpu --constraint requirements.lock --editable ".[book]"
+      - run: bmem book
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -39,4 +40,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import importlib
 import pkgutil
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 from bmem.errors import InputError
 from bmem.runs.experiment import book_results, experiment_names
 from bmem.runs.loading import load_grid
+from bmem.runs.memo import remembered
 from bmem.runs.results import NotRun, Runs
 
 if TYPE_CHECKING:
@@ -42,6 +44,23 @@ def rule(claim: str) -> Callable[[Rule], Rule]:
 
     def register(function: Rule) -> Rule:
         RULES[claim] = function
+        return function
+
+    return register
+
+
+def simulated(claim: str) -> Callable[[Callable[[], Finding]], Callable[[], Finding]]:
+    """Register a rule that reads no records but is slow, so that its finding is worth keeping on disk."""
+
+    def register(function: Callable[[], Finding]) -> Callable[[], Finding]:
+        def apply(_: Loader) -> Finding:
+            try:
+                return remembered(function)()
+            except ImportError as error:
+                warnings.warn(f"{claim} is not run: {error}", stacklevel=1)
+                raise NotRun(str(error)) from error
+
+        RULES[claim] = apply
         return function
 
     return register

@@ -1,5 +1,6 @@
 """Records become tables and verdicts, and only complete records earn a verdict."""
 
+import itertools
 import json
 import math
 import shutil
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from bmem import tasks
 from bmem.cli import main
 from bmem.errors import InputError
-from bmem.runs import Count, beside, claims, judge, load, phases_of
+from bmem.runs import Count, beside, claims, judge, load, memo, phases_of, sources
 from bmem.runs.experiment import Cell, read_experiment
 from bmem.runs.records import read_record, write_record
 from bmem.runs.rules import exact
@@ -137,6 +138,22 @@ def test_an_exact_claim_differs_on_another_task(monkeypatch, claim, task, change
     build = getattr(tasks, task)
     monkeypatch.setattr(exact.tasks, task, lambda *sizes, **named: build(*sizes, **named | change))
     assert judge(claim)[0].verdict == "differs"
+
+
+def test_a_slow_finding_is_kept_until_the_code_or_a_package_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("BMEM_CACHE", str(tmp_path))
+    monkeypatch.setattr(sources, "PACKAGE", tmp_path)
+    calls = itertools.count(1)
+    finding = memo.remembered(calls.__next__)
+    assert (finding(), finding()) == (1, 1)
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/rule.py").write_text("LIMIT = 2", encoding="utf-8")
+    assert (finding(), finding()) == (2, 2)
+    monkeypatch.setattr(memo, "version", lambda package: "99")
+    assert (finding(), finding()) == (3, 3)
+    for path in tmp_path.glob("*.json"):
+        path.write_text('{"key"', encoding="utf-8")
+    assert finding() == 4
 
 
 @pytest.mark.parametrize("arguments", [["no-such-claim"], ["--results", "no-such-folder"]])

@@ -61,7 +61,8 @@ def ended(process):
         return True
 
 
-def test_a_sweep_records_each_seed_and_then_trains_only_what_is_missing(run, tmp_path):
+def test_a_sweep_records_each_seed_and_then_trains_only_what_is_missing(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
     code, records, err = run()
     assert code == 0 and "to train: 6; cells to train: 2" in err and "left: about" in err
     assert [(r["parameters"]["size"], r["seed"]) for r in records] == [

@@ -25,9 +25,8 @@ SOLUTION = re.compile(r"(?ms)^(:{3,})\{solution\}.*?^\1$|^:{3,}\{solution-start\
 
 
 @pytest.fixture(scope="module")
-def kit(browser):
-    subprocess.run([sys.executable, "-m", "bmem", "course"], cwd=ROOT, check=True)
-    return ROOT / "_build" / "course"
+def kit(browser, site):
+    return site.parent / "course"
 
 
 def read(kit, reader, page):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 
 from bmem.exact.solver import certify
 from bmem.probes import survey
-from bmem.runs.claims import Finding, Loader, rule
-from bmem.runs.results import NotRun
+from bmem.runs.claims import Finding, simulated
 from bmem.runs.rules.exact import listed
 from bmem.tasks import arm
+from bmem.tasks.arm.installation import require_mujoco
 
 # The binner is fitted on the first half. Each half has every hidden configuration equally often.
 HALF = 128
@@ -26,19 +27,28 @@ TASKS = {
 
 
 @cache
-def recorded(name: str) -> arm.Recording:
-    try:
-        return arm.record(TASKS[name][0], 2 * HALF, seed=0)
-    except ImportError as error:
-        raise NotRun("MuJoCo is not installed") from error
+def recordings() -> dict[str, arm.Recording]:
+    """MuJoCo lets other threads run, so the tasks are simulated side by side."""
+    require_mujoco()
+    with ThreadPoolExecutor() as pool:
+        made = pool.map(lambda name: arm.record(TASKS[name][0], 2 * HALF, seed=0), TASKS)
+        return dict(zip(TASKS, made, strict=True))
 
 
-@rule("arm-requirements")
-def arm_requirements(_: Loader) -> Finding:
+def one_thread() -> Any:
+    """The probes' small matrices take several times as long when two libraries' threads compete for cores."""
+    import sklearn  # noqa: F401  The limit reaches only libraries that are loaded.
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1)
+
+
+@simulated("arm-requirements")
+def arm_requirements() -> Finding:
     texts, agrees = [], True
     for name, (task, paper) in TASKS.items():
-        held_out = recorded(name)[HALF:]
-        certificate = certify(arm.Binner(recorded(name)[:HALF]).episodes(held_out))
+        held_out = recordings()[name][HALF:]
+        certificate = certify(arm.Binner(recordings()[name][:HALF]).episodes(held_out))
         steps = np.isin(task.phases, list(paper))
         theirs = [paper[phase] for phase in task.phases if phase in paper]
         bounds = np.array([certificate.column(bound)[steps] for bound in ("lower", "upper")])
@@ -49,20 +59,19 @@ def arm_requirements(_: Loader) -> Finding:
     return "; ".join(texts), bool(agrees)
 
 
-@rule("binner-agreement")
-def binner_agreement(_: Loader) -> Finding:
-    tables = [arm.Binner(recorded(name)[:HALF]).agreement(recorded(name)[HALF:]) for name in TASKS]
+@simulated("binner-agreement")
+def binner_agreement() -> Finding:
+    tables = [arm.Binner(recordings()[name][:HALF]).agreement(recordings()[name][HALF:]) for name in TASKS]
     shares = np.concatenate([steps[~np.isnan(steps)] for table in tables for steps in table.values()])
     text = f"Mean {shares.mean():.2%} and least {shares.min():.1%}, over {len(shares)} separable readings"
     return f"{text} in {len(TASKS)} tasks", bool(shares.min() >= 0.99)
 
 
-@rule("no-leaks")
-def no_leaks(_: Loader) -> Finding:
-    if find_spec("sklearn") is None:
-        raise NotRun("scikit-learn is not installed")
+@simulated("no-leaks")
+def no_leaks() -> Finding:
     names = "A′", "Task A", "Weighing"  # Probes are slow, and the Readout tasks move as A′ does.
-    checks = [check for name in names for check in survey(recorded(name))]
+    with one_thread():
+        checks = [check for name in names for check in survey(recordings()[name])]
     gaps = [check for check in checks if not check.control]
     controls = [check.leak.accuracy for check in checks if check.control]
     seen, held = sum(check.leak.found for check in gaps), sum(check.posture.found for check in gaps)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bmem.runs.claims import Finding, Loader, rule
+from bmem.runs.memo import remembered
 from bmem.runs.results import NotRun, Runs
 from bmem.runs.rules.acquisition import five_settings, pooled
 
@@ -32,6 +33,11 @@ def agent_at(carrier: str, step: int, episodes: int = 1) -> Agent:
     return agent
 
 
+@remembered
+def state_bytes() -> list[list[int]]:
+    return [[agent_at(name, step).state.nbytes for step in (33, 1024)] for name in CARRIERS]
+
+
 def teacher_share(runs: Runs, sharing: bool = True) -> float:
     """The forecaster's CPU time against all else in a run, with or without a cell's seeds sharing it."""
     teacher = runs.values("teacher_seconds")
@@ -44,7 +50,7 @@ def carrier_cost(load: Loader) -> Finding:
     runs = pooled(five_settings(load, "forecast"))
     if find_spec("torch") is None:
         raise NotRun("torch is not installed")
-    code, gru, attention = ([agent_at(name, step).state.nbytes for step in (33, 1024)] for name in CARRIERS)
+    code, gru, attention = state_bytes()
     ours = (
         f"From step 33 to 1,024 attention's state grows from {attention[0] / 1000:.1f} to "
         f"{attention[1] / 1000:.0f} kB, a GRU's from {gru[0]} to {gru[1]} bytes and the code's from "

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
-
 from bmem.probes.leaks import Leak, observation_leak
-from bmem.runs.claims import Finding, Loader, rule
-from bmem.runs.results import SUCCESS_MARGIN, NotRun
+from bmem.runs.claims import Finding, Loader, rule, simulated
+from bmem.runs.results import SUCCESS_MARGIN
+from bmem.runs.rules.arm import one_thread
 from bmem.tasks import arm
 
 
 def frame_probes() -> tuple[Leak, Leak]:
     """Can the slot be read from the frame of the first placing step, taken before its action, and after?"""
-    if not (find_spec("sklearn") and find_spec("mujoco")):
-        raise NotRun("MuJoCo or scikit-learn is not installed")
     recording = arm.record(arm.a_prime(), 128, pixels=64)
     t, slots = recording.task.phases.index("place"), recording.hidden["slot"]
     before, after = (observation_leak(recording.images[:, step].mean(axis=-1), slots) for step in (t, t + 1))
@@ -31,9 +28,10 @@ def pixels(load: Loader) -> Finding:
     return ours, taught.count().works and taught.mean("success") >= 0.4 and ahead
 
 
-@rule("pixel-timing")
-def pixel_timing(_: Loader) -> Finding:
-    before, after = frame_probes()
+@simulated("pixel-timing")
+def pixel_timing() -> Finding:
+    with one_thread():
+        before, after = frame_probes()
     ours = (
         f"At the first placing step a probe reads the slot with accuracy {after.accuracy:.2f} from a frame "
         f"taken after the action, and {before.accuracy:.2f} from one before (chance {before.chance:.2f})"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import importlib
 import io
 import os
 import zipfile
@@ -19,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from bmem.errors import InputError
 from bmem.formats.files import write_atomically
+from bmem.tasks.arm.installation import require_mujoco
 from bmem.tasks.arm.task import ArmTask
 from bmem.tasks.finite import whole
 
@@ -134,10 +134,7 @@ def check_request(task: ArmTask, episodes: int = 1, seed: int = 0, pixels: int =
             f"{episodes:,} episodes with pixels={pixels} are too large: "
             f"the limits are {MAX_BYTES // 2**30} GiB and 1,024 pixels"
         )
-    try:
-        importlib.import_module("mujoco.batch")
-    except ImportError as error:
-        raise ImportError("the arm needs MuJoCo 4.2 or later: install bmem with its `arm` extra") from error
+    require_mujoco()
 
 
 def _cache_path(request: str) -> Path:
@@ -147,5 +144,9 @@ def _cache_path(request: str) -> Path:
     digest = hashlib.sha256(f"{request} {mujoco.__version__} {np.__version__}".encode())
     for name in ("phases", "task", "robot", "simulation", "recording"):
         digest.update(Path(__file__).with_name(f"{name}.py").read_bytes())
+    return cache_folder() / f"arm-{digest.hexdigest()[:32]}.npz"
+
+
+def cache_folder() -> Path:
     caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
-    return Path(os.environ.get("BMEM_CACHE") or Path(caches, "bmem")) / f"arm-{digest.hexdigest()[:32]}.npz"
+    return Path(os.environ.get("BMEM_CACHE") or Path(caches, "bmem"))
