@@ -8,6 +8,7 @@ import platform
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 from typing import Any
 
 from bmem.errors import InputError
@@ -17,6 +18,7 @@ from bmem.tasks.arm.recording import cache_folder
 
 FORMAT = 1
 PACKAGES = ("numpy", "scipy", "scikit-learn", "mujoco", "mujoco-core", "torch")
+OPTIONAL = ("sklearn", "mujoco", "torch")
 
 
 def _version(package: str) -> str | None:
@@ -32,6 +34,7 @@ def remembered(compute: Callable[[], Any]) -> Callable[[], Any]:
     @wraps(compute)
     def recall() -> Any:
         key = [FORMAT, library_digest(without=()), platform.python_version(), *map(_version, PACKAGES)]
+        key += [find_spec(module) is not None for module in OPTIONAL]
         path = cache_folder() / f"claim-{compute.__name__}-{key[1]}.json"
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             if (kept := json.loads(path.read_bytes()))["key"] == key:

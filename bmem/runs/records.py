@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ PER_STEP = ("rate", "required", "surplus")
 RESULT_FIELDS = ("seed", "sufficient", "success", *PER_STEP)
 RUNNER_FIELDS = ("format", "experiment", "profile", "parameters", "settings", "tuning", "cpu_seconds")
 ORIGIN_FIELDS = ("trained_with", "commit", "edited", "source", "made_by", "versions", "processor")
+NUMBER_OR_NULL, INFINITIES = {int, float, type(None)}, {math.inf, -math.inf}
 Record = dict[str, Any]
 
 
@@ -31,7 +34,7 @@ class StoredRecord(Record):
     path: Path
     current: bool | None = None
 
-    @property
+    @cached_property
     def run(self) -> tuple[Any, str, int]:
         return self.get("profile"), identity(self["parameters"]), self["seed"]
 
@@ -70,7 +73,11 @@ def fault_in(result: Record) -> str | None:
         return "needs a number or null for success"
     for key in PER_STEP:
         series = result[key]
-        if not isinstance(series, list) or not all(value is None or is_number(value) for value in series):
+        if (
+            not isinstance(series, list)
+            or set(map(type, series)) - NUMBER_OR_NULL
+            or INFINITIES & set(series)
+        ):
             return f"needs a list of numbers for {key}"
         if len(series) != len(result["rate"]):
             return f"has {len(series)} steps in {key} and {len(result['rate'])} in rate"

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.abc import SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_loader
@@ -155,10 +155,15 @@ def _imports(statements: list[ast.stmt], package: str) -> Iterator[str]:
                 yield from (".".join(parts[:end]) for end in range(1, len(parts) + 1))
 
 
+@lru_cache(256)
+def _imports_of_file(data: bytes, package: str) -> tuple[str, ...]:
+    return tuple(_imports(_parse(data), package))
+
+
 def _imported_modules(statements: list[ast.stmt], folder: Path) -> Modules:
     """The recipes and the modules of `folder` that are imported, directly or by each other."""
     found: dict[str, tuple[str, bytes]] = {}
-    names = list(_imports(statements, ""))
+    names = list(dict.fromkeys(_imports(statements, "")))
     while names:
         name = names.pop()
         parts, is_recipe = name.split("."), f"{name}.".startswith(f"{RECIPES}.")
@@ -168,7 +173,7 @@ def _imported_modules(statements: list[ast.stmt], folder: Path) -> Modules:
         for file, package in ((stem / "__init__.py", name), (Path(f"{stem}.py"), name.rpartition(".")[0])):
             if name not in found and file.is_file():
                 found[name] = str(file), file.read_bytes()
-                names += _imports(_parse(found[name][1]), package)
+                names += _imports_of_file(found[name][1], package)
     return found
 
 

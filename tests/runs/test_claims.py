@@ -91,6 +91,8 @@ def test_a_broken_learner_earns_no_ordering_and_no_failure():
 
 
 def test_a_verdict_follows_the_records(paths, monkeypatch):
+    judge("three-histories")  # This registers the rules, of which the test replaces one.
+
     def verdict(experiment="mock", **where):
         def rule(load):
             count = load(experiment).where(**where).count()
