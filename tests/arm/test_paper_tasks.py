@@ -23,7 +23,7 @@ def summary(case):
     sums = {}
     for name in ("observations", "actions", "images"):
         steps = getattr(recording, name).swapaxes(0, 1).reshape(len(task.phases), -1)
-        sums[name] = (steps @ np.cos(np.arange(steps.shape[1]))).tolist()
+        sums[name] = (steps @ (1 + np.cos(np.arange(steps.shape[1])) / 2)).tolist()
     return sums | {name: values.tolist() for name, values in recording.hidden.items()}
 
 
