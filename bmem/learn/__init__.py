@@ -1,4 +1,4 @@
-"""The paper's learner (§3.1, B.2), which is a carrier and a list of objectives, and two of our own."""
+"""The paper's learner (§3.1, B.2) in `plain` PyTorch; an engine that trains many seeds of it; two of ours."""
 
 from bmem.learn.carriers import Attention, Bypass, Code, Continuous, NonPersistent, Recurrent, Scaffold
 from bmem.learn.data import Demonstrations
@@ -16,6 +16,7 @@ from bmem.learn.objectives import (
     Refinement,
     WholeForecast,
 )
+from bmem.learn.plain import CodeMemory, PlainLearner
 from bmem.learn.policy import Agent, Policy, Trace, load
 from bmem.learn.propagation import Propagation
 from bmem.learn.stepwise import Teaching
@@ -25,5 +26,5 @@ __all__ = [
     "Agent", "Attention", "Bypass", "Code", "Continuous", "Demonstrations", "Forecast", "FutureSufficiency",
     "Identification", "Imitation", "InformedForecast", "Inverse", "Learner", "NonPersistent", "Policy",
     "Rate", "Recurrent", "Refinement", "Scaffold", "Trace", "WholeForecast", "forecast", "load", "train",
-    "Guided", "Marginal", "Propagation", "Teaching", "Objective",
+    "Guided", "Marginal", "Propagation", "Teaching", "Objective", "CodeMemory", "PlainLearner",
 ]  # fmt: skip

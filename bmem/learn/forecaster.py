@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from bmem.errors import InputError
 from bmem.learn.data import Demonstrations, spaces
 from bmem.learn.network import usable_device
-from bmem.learn.settings import check_number, fade
+from bmem.learn.settings import check_number, check_numbers, fade
 from bmem.learn.threads import using_threads
 
 HEADS, LAYERS = 4, 2
@@ -70,8 +70,7 @@ def forecast(
     if not isinstance(data, Demonstrations) or data.actions.ndim != 3:
         raise InputError("a forecaster needs Demonstrations with real actions")
     horizon = data.actions.shape[1] if horizon is None else horizon
-    for name, value in (("updates", updates), ("batch", batch), ("width", width), ("horizon", horizon)):
-        check_number(name, value, whole=True)
+    check_numbers(True, updates=updates, batch=batch, width=width, horizon=horizon)
     check_number("learning_rate", learning_rate, whole=False)
     episodes, steps, channels = data.actions.shape
     if width % HEADS or 4 * data.actions.size * steps > MAX_BYTES:

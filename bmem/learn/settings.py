@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from bmem.errors import InputError
 
@@ -21,6 +22,23 @@ def check_number(name: str, value: object, whole: bool) -> None:
         raise InputError(
             f"{name} must be a {'whole' if whole else 'finite'} number from {least}, not {value!r}"
         )
+
+
+def check_numbers(whole: bool, **values: object) -> None:
+    for name, value in values.items():
+        check_number(name, value, whole)
+
+
+def check_shape(name: str, tensor: object, *axes: int | str) -> None:
+    """An axis that is given by name may have any length but 0."""
+    shape = list(tensor.shape) if isinstance(tensor, Tensor) else []
+    fits = [
+        length > 0 if isinstance(axis, str) else length == axis
+        for length, axis in zip(shape, axes, strict=False)
+    ]
+    if len(shape) != len(axes) or not all(fits):
+        found = shape if isinstance(tensor, Tensor) else f"a {type(tensor).__name__}"
+        raise InputError(f"{name} must be a tensor of shape [{', '.join(map(str, axes))}], not {found}")
 
 
 def check_schedule(name: str, value: Any) -> None:

@@ -18,10 +18,11 @@ from bmem.learn.learner import Learner, Pass
 from bmem.learn.network import Network, usable_device
 from bmem.learn.optimiser import Adam, training_mode
 from bmem.learn.policy import Policy, unstack
-from bmem.learn.settings import Schedule, check_number, check_schedule, fade
+from bmem.learn.settings import Schedule, check_numbers, check_schedule, fade
 from bmem.learn.threads import using_threads
 
 RESET_EVERY = 50
+AUTHORS_BATCH = 448
 
 
 def train(
@@ -35,7 +36,7 @@ def train(
     batch: int | None = None,
     sample: int | None = None,
     clip: float | None = 5.0,
-    patience: int = 1,
+    patience: int | None = None,
     start: Sequence[Policy] | None = None,
     device: str = "cpu",
     threads: int | None = None,
@@ -46,24 +47,17 @@ def train(
     With `sample`, each seed first draws that many demonstrations from the data and sees no others. Each
     update draws `batch` episodes with replacement, or else takes them all with their exact weights. With
     `decay`, the learning rate falls in a line to 0 between those two fractions of the training. A code is
-    moved if the last `patience` batches all left it unused, which one small batch may do by chance.
-    `start` has a policy for each seed, whose weights and units the training begins from. A small model runs
-    on one thread, unless `threads` says otherwise.
+    moved if the last `patience` batches all left it unused: by default, enough of them to hold as many
+    episodes as one of the authors'. `start` has a policy for each seed, whose weights and units the training
+    begins from. A small model runs on one thread, unless `threads` says otherwise.
     """
     seeds = checked_seeds(data, seeds)
     if not learner.objectives:
         raise InputError("training needs at least one objective")
-    sizes = {
-        "updates": updates,
-        "batch": batch,
-        "sample": sample,
-        "learning_rate": learning_rate,
-        "clip": clip,
-        "patience": patience,
-    }
-    for name, value in sizes.items():
-        if value is not None:
-            check_number(name, value, whole=name in ("updates", "batch", "sample", "patience"))
+    optional = {"batch": batch, "sample": sample, "patience": patience}
+    check_numbers(True, updates=updates, **{name: n for name, n in optional.items() if n is not None})
+    patience = patience or -(-AUTHORS_BATCH // (batch or AUTHORS_BATCH))
+    check_numbers(False, learning_rate=learning_rate, clip=clip or 0)
     if decay is not None:
         check_schedule("decay", decay)
     network = Network(seeds, learner.width, usable_device(device), {}, growing=True)

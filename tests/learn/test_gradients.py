@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from by_autograd import both_ways, workloads
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.functional import cross_entropy, mse_loss, normalize, one_hot
@@ -240,3 +241,10 @@ def test_each_objective_has_the_twins_gradient(objective, kind, seed):
 @pytest.mark.parametrize("carrier", [CARRIERS[0], CARRIERS[-1]], ids=repr)
 def test_a_batch_longer_than_one_block_has_the_twins_gradient(carrier):
     compare(carrier, learn.Imitation(), random_data("real actions", 0, count=30, steps=10), 0)
+
+
+@pytest.mark.parametrize("name", ["ThroughCode", "Gru", "_Share", "_BlockedProduct"])
+def test_the_benchmark_of_the_gradients_times_the_same_training(name):
+    ((by_hand,), _), ((by_autograd,), _) = both_ways(workloads()[name], [100], updates=3)
+    for objective, losses in by_hand.losses.items():
+        assert losses == pytest.approx(by_autograd.losses[objective], rel=1e-4, nan_ok=True)

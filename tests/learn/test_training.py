@@ -1,9 +1,8 @@
-"""Training: it learns, it equals an ordinary loop, and seeds leave each other alone."""
+"""Training: it learns, it refuses what would go wrong, and seeds leave each other alone."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import jupytext
 import numpy as np
 import pytest
 import torch
@@ -58,42 +57,6 @@ def test_real_actions_of_uneven_episodes_are_learned_in_their_own_units():
         np.abs(policy.follow(fresh).actions - fresh.actions)[fresh.running].max() for policy in policies
     ]
     assert min(errors) < 3
-
-
-def test_the_library_makes_the_updates_of_the_benchmarks_ordinary_loop():
-    notebook = jupytext.read(Path(__file__).parents[2] / "notebooks" / "experiments" / "speed.md")
-    names = {}
-    exec(next(cell.source for cell in notebook.cells if "ordinary" in cell.metadata.get("tags", ())), names)
-    task = bmem.tasks.memory_chain(4, 2)
-    learner = learn.Learner(learn.Code(), [learn.Imitation(), learn.Rate(0.1, ramp=0)], width=16)
-
-    def as_ordinary(policy):
-        weights = {name.removeprefix("carrier."): weight[0] for name, weight in policy.weights.items()}
-        for layer, name in enumerate(["input", "hidden", "out"]):
-            parts = ["code", "input.0", "input.1"] if layer == 0 else [name]
-            weights[f"layer{layer}.0"] = torch.cat([weights[f"transition.{part}"] for part in parts])
-            weights[f"layer{layer}.bias"] = weights[f"transition.{f'bias{layer}' if layer else 'input.bias'}"]
-        layers = {name: [f"{name}.hidden0", f"{name}.out"] for name in ("observation", "action", "prior")}
-        layers["policy"] = ["policy.hidden0", "policy.hidden1", "policy.out"]
-        layers["transition"] = ["layer0", "layer1", "layer2"]
-        state = {"codebook": weights["codebook"]}
-        for module, sources in layers.items():
-            for index, source in enumerate(sources):
-                parts = [weights[key] for key in (f"{source}.0", f"{source}.1") if key in weights]
-                state[f"{module}.{2 * index}.weight"] = torch.cat(parts).T
-                state[f"{module}.{2 * index}.bias"] = weights[f"{source}.bias"][0]
-        return state
-
-    start = as_ordinary(*learn.train(learner, task, updates=1, learning_rate=0))
-    ordinary = names["OrdinaryLearner"](4, 2, 16)
-    ordinary.load_state_dict(start)
-    optimiser = torch.optim.Adam(ordinary.parameters(), 1e-3)
-    observations = torch.tensor(task.features[task.observations], dtype=torch.float32)
-    for _ in range(10):
-        ordinary.update(optimiser, observations, torch.tensor(task.actions).long(), 0.1)
-    for name, weight in as_ordinary(*learn.train(learner, task, updates=10)).items():
-        assert (weight - start[name]).abs().max() > 5e-3, name
-        assert torch.allclose(weight, ordinary.state_dict()[name], atol=3e-4), name
 
 
 EVERYTHING = [
@@ -180,7 +143,7 @@ def test_patience_spares_a_code_that_one_small_batch_missed():
         before, after = (each.weights["carrier.codebook"][0, used] for each in (start, policy))
         return int((before != after).any(1).sum())
 
-    assert moved(50) < moved(1)
+    assert moved(None) < moved(1)
 
 
 def test_a_decayed_learning_rate_leaves_the_weights_at_rest():
