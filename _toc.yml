@@ -94,6 +94,7 @@ parts:
       - file: book/manual/arm
       - file: book/manual/audit
       - file: book/manual/learning
+      - file: book/manual/core
       - file: book/manual/experiments
       - file: book/manual/figures
       - file: book/manual/api

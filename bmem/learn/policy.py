@@ -23,6 +23,7 @@ from bmem.learn.settings import check_number
 from bmem.learn.space import Space
 from bmem.learn.threads import using_threads
 from bmem.symbols import native
+from bmem.tasks.environments import reset, step
 
 TIE = 1e-6
 SAMPLED_TIE = 2.5
@@ -100,7 +101,7 @@ class Policy:
         agrees = (
             chosen == np.array(self.spaces[1].lookup.translate(episodes.action_symbols))[episodes.actions]
         )
-        counted = not episodes.whole and not (episodes.weights % 1).any()
+        counted = not episodes.is_listed and not (episodes.weights % 1).any()
         masses = episodes.weights if counted else episodes.probabilities
         reach, history = episodes.probabilities, np.zeros(len(episodes), int)
         for t, running in enumerate(episodes.running.T):
@@ -158,14 +159,14 @@ class Policy:
             observation = deepcopy(observe(observation) if observe else observation)
             return observation if self.spaces[0].symbols else np.ravel(native(observation))
 
-        seen = [prepared(_reset(each, seed + index)) for index, each in enumerate(environments)]
+        seen = [prepared(reset(each, seed + index)) for index, each in enumerate(environments)]
         running = list(range(len(environments)))
         for _ in range(horizon or MAX_STEPS):
             chosen = agent.act(seen)
             for index in running.copy():
                 action = deepcopy(values[chosen[index]]) if values else chosen[index]
-                observation, reward, over = _step(environments[index], action)
-                returns[index] += reward
+                observation, reward, over = step(environments[index], action)
+                returns[index] += reward or 0
                 if over:  # The last observation is one that the expert never acted on.
                     running.remove(index)
                 else:
@@ -181,19 +182,6 @@ class Policy:
     def save(self, path: str | Path) -> None:
         """Write a safetensors file: plain numbers and a JSON header, with nothing to execute."""
         write_policy(path, self.learner, self.spaces, self.weights)
-
-
-def _reset(environment: Any, seed: int) -> Any:
-    if hasattr(environment, "action_space"):
-        return environment.reset(seed=seed)[0]
-    return environment.reset().observation
-
-
-def _step(environment: Any, action: Any) -> tuple[Any, float, bool]:
-    outcome = environment.step(action)
-    if hasattr(outcome, "observation"):
-        return outcome.observation, outcome.reward, outcome.last()
-    return outcome[0], outcome[1], outcome[2] or outcome[3]
 
 
 def unstack(

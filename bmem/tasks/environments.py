@@ -55,7 +55,7 @@ def collect(
     log, rows = [], 0
     for episode in range(episodes):
         # Seeding once keeps the episodes of different seeds apart.
-        seen, over = _reset(environment, None if episode else int(seed)), False
+        seen, over = reset(environment, None if episode else int(seed)), False
         history: list[Any] = []
         observations: list[Any] = []
         actions: list[Any] = []
@@ -70,14 +70,15 @@ def collect(
             if (action := expert(list(history))) is None:
                 raise InputError(f"the expert gave no action in episode {episode + 1}, step {len(history)}")
             actions.append(deepcopy(action))
-            seen, over = _step(environment, action)
+            seen, _, over = step(environment, action)
         check_rows(rows := rows + len(actions))
         log.append({"observation": observations, "action": actions})
     options = Options(coarsening=Coarsening(decimals, bins, convert or {}, as_symbols), blanks=False)
     return replace(read_with(log, options).episodes, whole=False, reading=None)
 
 
-def _reset(environment: Any, seed: int | None) -> Any:
+def reset(environment: Any, seed: int | None) -> Any:
+    """The first observation of a Gymnasium or dm_env environment."""
     arguments = inspect.signature(environment.reset).parameters.values()
     seeded = any(argument.name == "seed" or argument.kind is argument.VAR_KEYWORD for argument in arguments)
     try:
@@ -97,12 +98,13 @@ def _reset(environment: Any, seed: int | None) -> Any:
     return first[0]
 
 
-def _step(environment: Any, action: Any) -> tuple[Any, bool]:
+def step(environment: Any, action: Any) -> tuple[Any, Any, bool]:
+    """The next observation, the reward, and whether the episode is over."""
     outcome = environment.step(action)
     if hasattr(outcome, "observation"):
-        return outcome.observation, bool(outcome.last())
+        return outcome.observation, getattr(outcome, "reward", None), bool(outcome.last())
     if len(outcome) != 5:
         raise InputError(OLD_GYM)
     if any(np.size(flag) != 1 or isinstance(flag, Mapping) for flag in outcome[2:4]):
         raise InputError("this steps several environments or agents at once: give collect a single one")
-    return outcome[0], bool(outcome[2] or outcome[3])
+    return outcome[0], outcome[1], bool(outcome[2] or outcome[3])

@@ -124,7 +124,7 @@ def test_observations_are_found_by_value(kind, tmp_path):
         assert learn.Agent(policy).act(torch.tensor(np.array(CUES[kind][:2]))).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("actions", ["ints out of order", "strings"])
+@pytest.mark.parametrize("actions", ["ints out of order", "digits", "tuples", "dicts"])
 @pytest.mark.parametrize("cues", ["ints", "tuples", "dicts"])
 def test_a_policy_plays_the_gymnasium_environment_that_it_was_collected_from(actions, cues):
     def made():
