@@ -10,7 +10,7 @@ from bmem.errors import InputError
 from bmem.formats import series
 from bmem.formats.archives import Arrays, read, shape_of
 from bmem.formats.column import Column
-from bmem.formats.names import NEEDED, plain
+from bmem.formats.names import NEEDED
 from bmem.formats.options import Options
 from bmem.formats.sheet import check_rows
 from bmem.formats.stacked import by_role, flags_of
@@ -26,7 +26,7 @@ def by_axes(
 ) -> str:
     """The layout of arrays whose actions and observations have these two leading axes."""
     first, second = played
-    if any(plain(name) in series.LENGTHS for name in arrays):
+    if any(map(series.is_lengths, arrays)):
         return "episode-step"
     if not isinstance(arrays[by_role(arrays, options, "action")[0]], list | tuple):
         check_rows(first * second)
@@ -36,6 +36,10 @@ def by_axes(
         "step-env": f"{second:,} environments play for {first:,} steps",
     }
     ends, starts = (flags_of(arrays, options, role, played) for role in ("end", "start"))
+    counters = [name for name in by_role(arrays, options, "step") if shape_of(arrays[name]) == played]
+    if starts is None and ends is None and counters:
+        counter = np.asarray(read(arrays[counters[0]]))
+        starts = restarts if (restarts := counter == counter.flat[0])[:, 1:].any() else None
     if starts is not None and (across := starts[:, 0].all()) != starts[0].all():
         return "env-step" if across else "step-env"
     if ends is not None and ends.any():
@@ -59,7 +63,7 @@ def by_axes(
             name = by_role(arrays, options, "observation")[0]
             raise InputError(
                 f"there are {second} actions, but {(*seen, 1)[1]} of {name!r} "
-                "in each row, and nothing says where episodes end: add an array `episode` or `terminals`, or "
+                "in each row, and nothing says where episodes end: name flags with --end-column, or "
                 "give --layout one-episode"
             )
     elif not stacks or alone and not _repeats_across(arrays, options):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from contextlib import suppress
 
 import numpy as np
 
@@ -105,9 +106,12 @@ def _check_unordered(sheet: Sheet, named: Division, options: Options) -> None:
         raise sheet.error(
             row,
             f"episode {names[ids[row]]!r} comes back after other rows, and no step column orders them: "
-            "if it is one episode, say --in-order; if not, add a column to --episode-column",
+            + "".join(f"sort them with --step-column {name}; or, " for name in sheet.names("time")[:1])
+            + "if it is one episode, say --in-order; if not, add a column to --episode-column",
         )
-    flags = _flags(sheet, "end") if options.layout is None else None
+    flags = None
+    with suppress(InputError):  # Beside the episodes' names, a column `timeout` need not be a flag.
+        flags = _flags(sheet, "end") if options.layout is None else None
     if flags is not None and (inside := flags[:-1] & ~flags[1:] & (np.diff(ids) == 0)).any():
         ends = ",".join(sheet.names("end"))
         raise sheet.error(
@@ -123,8 +127,16 @@ def _flag(text: str) -> bool:
     return FLAGS[word]
 
 
+def _is_first(text: str) -> bool:
+    """dm_env's step types are FIRST, MID and LAST, or 0, 1 and 2."""
+    return text == "0" or text.upper().endswith("FIRST")
+
+
 def _flags(sheet: Sheet, role: str) -> np.ndarray | None:
-    parsed = [sheet.parsed(role, _flag, name) for name in sheet.names(role)]
+    parsed = [
+        sheet.parsed(role, _is_first if plain(name) == "steptype" else _flag, name)
+        for name in sheet.names(role)
+    ]
     return np.any([np.array(values)[rows] for rows, values in parsed], axis=0) if parsed else None
 
 

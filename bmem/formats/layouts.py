@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bmem.arrays import count, relabel
 from bmem.errors import InputError
 from bmem.formats import series, stacked
 from bmem.formats.archives import Arrays, is_series, leaves, read, refuse_pickled, shape_of
@@ -43,6 +45,7 @@ LAYOUTS: dict[str, Callable[[Arrays, Options], Table]] = {
     "aloha": _one_episode,
     "series": stacked.from_padded,
 }
+_OUTCOMES = "success|correct|solved|won|win|valid|train|test|mask"
 OF_ROWS = ("table", "lerobot", "flags", "one-episode", "aloha")
 
 
@@ -59,8 +62,20 @@ def tabulate(source: Source, options: Options, alone: bool = True) -> Table:
         if layout not in (None, "series", "minari", "imitation"):
             raise InputError(f"it is a list of episodes, so its layout is series, not {layout}")
         return replace(series.from_list(source, options), layout=layout or "series")
+    if layout not in ("groups", "robomimic", "minari"):
+        source = _unwrapped(source, options)
     layout = layout or _recognise(source, options, alone)
     return replace(LAYOUTS[layout](source, options), layout=layout)
+
+
+def _unwrapped(arrays: Arrays, options: Options) -> Arrays:
+    """One group with no number, such as `data`, is no episode but the whole log."""
+    if candidates(list(arrays), "action", options.chosen):
+        return arrays
+    groups = list(series.groups_of(arrays, options.chosen))
+    if len(groups) != 1 or any(map(str.isdigit, groups[0])):
+        return arrays
+    return {name.removeprefix(f"{groups[0]}/"): array for name, array in arrays.items()}
 
 
 def _held(table: Table, options: Options) -> Source | None:
@@ -90,28 +105,31 @@ def _held(table: Table, options: Options) -> Source | None:
     if not _length(played[0]) or not all(_length(cells(at)[0]) for at in found("observation")):
         return None
     marks = [is_series(cells(at)[0]) for role in ("step", "episode", "end", "start") for at in found(role)]
-    if rows == 1 and any(marks) and options.layout != "series":
+    if rows == 1 and (any(marks) or options.layout) and options.layout != "series":
         return dict(leaves(records()[0]))
     if any(marks) or options.layout:
         return records()
-    if (
-        found("step")
-        and plain(header[found("step")[0]]) not in ("steps", "timesteps")
-        or not found("observation")
-    ):
+    if not found("observation"):
         return None
-    seen = cells(found("observation")[0])
-    some = range(min(rows, 200))
+    seen, some = cells(found("observation")[0]), range(min(rows, 200))
     lengths = [(_length(seen[row]), _length(played[row])) for row in some]
-    if any(observations - actions not in (0, 1) for observations, actions in lengths) and marks:
+    # A column `steps` may give each episode's length.
+    counts = all(
+        plain(header[at]).endswith("s") and cells(at)[r] == lengths[r][1]
+        for at in found("step")
+        for r in some
+    )
+    if not counts:
+        return None
+    if marks and any(observations - actions not in (0, 1) for observations, actions in lengths):
         return None
     if found("episode"):  # An episode of series has one record, and one of steps has several.
-        names = list(
-            zip(*([repr(cells(at)[row]) for row in some] for at in found("episode")[:1]), strict=True)
-        )
-        return records() if len(set(names)) == len(names) else None
+        names = relabel(*(table.load(at).distinct().rows for at in found("episode")))
+        return records() if count(names) == rows else None
     flags = [[bool(column[row]) for row in some] for column in map(cells, found("end") + found("start"))]
     if flags and len(set(lengths)) == 1 and not np.any(flags, axis=0).all():
+        if lengths[0][1] == 1 or not header[found("action")[0]].lower().endswith("s"):
+            return None
         steps = f"each of the {rows:,} records is a step"
         raise two_ways({"flags": steps, "series": f"each is an episode of {lengths[0][1]} steps"})
     return records()
@@ -146,16 +164,36 @@ def _recognise(arrays: Arrays, options: Options, alone: bool) -> str:
         layout = "table" if by_row & set(ids) else "flags"
         if two_axes and _has_single_steps(arrays, options, layout, rows):
             steps = f"{rows:,} episodes of {played[1]} steps"
-            raise two_ways({layout: f"it has {rows:,} episodes of one step", "episode-step": steps})
+            raise two_ways(
+                {layout: f"its {rows:,} rows are steps, and some are whole episodes", "episode-step": steps}
+            )
         return layout
     if (found := series.bounds_of(arrays, rows)) and not (two_axes and len(found[1]) == rows + 1):
         return "imitation"
+    if two_axes and (hint := _per_step(arrays, rows)):
+        raise InputError(
+            f"it can be read in more than one way: with --layout episode-step, it has {rows:,} episodes of "
+            f"{played[1]} steps; but {hint!r} suggests {rows:,} steps, which are one episode with --layout "
+            "one-episode, or several with --end-column NAME"
+        )
     if "observations/qpos" in arrays and "action" in arrays:
         return "aloha"
     if len(played) > 1:
         return by_axes(arrays, options, played[:2], seen[:2], alone)
     restarts = by_role(arrays, options, "step")
     return "table" if ids or restarts else "episode-step" if alone else "one-episode"
+
+
+def _per_step(arrays: Arrays, rows: int) -> str | None:
+    """An array with one value a row, which would be odd for a whole episode."""
+    for name, array in arrays.items():
+        if shape_of(array) in ((rows,), (rows, 1)) and "observations/qpos" not in arrays:
+            is_flag = getattr(array, "dtype", None) == np.dtype(bool) and not re.search(
+                _OUTCOMES, name.lower()
+            )
+            if is_flag or plain(name) in ("reward", "rewards", "rews", "discount", "discounts", "timestamps"):
+                return name
+    return None
 
 
 def _is_minari(arrays: Arrays) -> bool:
@@ -171,7 +209,7 @@ def _by_suffix(arrays: Arrays, options: Options) -> str | None:
     shapes = {shape_of(arrays[name]) for name in by_role(arrays, options, "action")}
     if "num_episodes" in arrays or len(shapes) > 1 or (shape := min(shapes))[1:] in ((), (1,)):
         return "d3rlpy"
-    if any(plain(name) in series.LENGTHS for name in arrays) or len(parts) == 1:
+    if any(map(series.is_lengths, arrays)) or len(parts) == 1:
         return None
     raise two_ways(
         {
@@ -185,4 +223,4 @@ def _has_single_steps(arrays: Arrays, options: Options, layout: str, rows: int) 
     if layout == "table":
         return len(Column.of(read(arrays[by_role(arrays, options, "episode")[0]])).distinct().values) == rows
     flags = [flags_of(arrays, options, role, (rows,)) for role in ("end", "start")]
-    return any(flag is not None and flag.all() for flag in flags)
+    return any(flag is not None and 10 * (flag[1:] & flag[:-1]).sum() > flag.sum() for flag in flags)

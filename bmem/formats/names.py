@@ -20,9 +20,9 @@ USUAL = {
     "code": "code codes bmemcode",
     "end": "terminals terminal terminations termination terminated terminateds truncations truncation "
     "truncated truncateds timeouts timeout dones done isdone islast isterminal next.done next/done "
-    "episodeend episodeends episodeterminals",
-    "start": "episodestarts episodestart isfirst",
-    "stream": "env envid envindex envidx environment",
+    "finished episodeend episodeends episodeterminals",
+    "start": "episodestarts episodestart isfirst first steptype",
+    "stream": "env envid envindex envidx environment worker workerid actor actorid",
     "time": "time timestamp timestamps datetime trial round turn tick index globalstep",
     "bmem_format": "bmemformat",
     "bmem_sample": "bmemsample",

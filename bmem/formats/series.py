@@ -18,7 +18,12 @@ from bmem.formats.options import Options
 from bmem.formats.sheet import Table, check_rows
 from bmem.symbols import native
 
-LENGTHS = ("lengths", "episodelengths")
+
+def is_lengths(name: str) -> bool:
+    return (
+        re.fullmatch(r"(ep|episode|traj|trajectory|seq)?(lengths|lens)", plain(name.rpartition("/")[2]))
+        is not None
+    )
 
 
 def from_series(parts: Mapping[str, Arrays], options: Options, divided_by: str, marks: bool = True) -> Table:
@@ -182,11 +187,13 @@ def from_suffixed(arrays: Arrays, options: Options) -> Table:
 def bounds_of(arrays: Arrays, rows: int) -> tuple[str, np.ndarray] | None:
     """The array that says where to cut so many rows into episodes, and the places, from 0 to `rows`."""
     for name, array in arrays.items():
-        if plain(name.rpartition("/")[2]) in ("indices", "episodeends", *LENGTHS) and is_series(array):
+        if (is_lengths(name) or plain(name.rpartition("/")[2]) in ("indices", "episodeends")) and is_series(
+            array
+        ):
             given = np.asarray(read(array)).ravel()
             if given.dtype.kind not in "iuf" or (given % 1).any():
                 continue
-            ends = given.cumsum() if plain(name).endswith("lengths") else given
+            ends = given.cumsum() if is_lengths(name) else given
             bounds = np.concatenate([[0], ends, [rows] * (plain(name) == "indices")]).astype(np.int64)
             if bounds[-1] == rows and (np.diff(bounds) > 0).all():
                 return name, bounds

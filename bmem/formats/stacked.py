@@ -13,7 +13,7 @@ from bmem.formats.archives import Arrays, is_series, read, shape_of
 from bmem.formats.column import Column
 from bmem.formats.names import NEEDED, assign, looks_related, plain, siblings
 from bmem.formats.options import Options
-from bmem.formats.series import LENGTHS, from_series, joined
+from bmem.formats.series import from_series, is_lengths, joined
 from bmem.formats.sheet import Table, check_rows
 from bmem.symbols import spell
 
@@ -54,16 +54,18 @@ def flags_of(arrays: Arrays, options: Options, role: str, shape: Sequence[int]) 
     """Where any of a role's flags is set, from those that have this shape."""
     names = [n for n in by_role(arrays, options, role) if shape_of(arrays[n]) in ((*shape,), (*shape, 1))]
     names = [name for name in names if plain(name) == "episodeterminals"] or names
-    flags = [np.asarray(read(arrays[name])).reshape(shape) for name in names]
-    return np.any([flag != 0 for flag in flags], axis=0) if flags else None
+    flags = [(np.asarray(read(arrays[n])).reshape(shape) != 0) ^ (plain(n) == "steptype") for n in names]
+    return np.any(flags, axis=0) if flags else None
 
 
 def from_padded(arrays: Arrays, options: Options) -> Table:
     """[episode, step]. An episode ends at its length, at its first end flag, or with its row."""
     shape = _played(arrays, options)
     if len(shape) < 2:
-        raise InputError("nothing says where episodes end: add an array `episode` or `terminals`")
-    given = [name for name in arrays if plain(name) in LENGTHS]
+        raise InputError(
+            "nothing says where episodes end: add an array `episode`, or name flags with --end-column"
+        )
+    given = [name for name in arrays if is_lengths(name)]
     masks = [
         name for name in arrays if plain(name) in ("mask", "valid") and shape_of(arrays[name]) == shape[:2]
     ]

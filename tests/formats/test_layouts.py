@@ -37,6 +37,7 @@ class Log:
         self.o, self.a, self.e, self.t, self.start = map(
             self.name, ("observation", "action", "episode", "step", "start")
         )
+        self.start = "is_first" if "type" in self.start.lower() else self.start
         self.end = self.spelled(random.choice(ENDS))
 
     def spelled(self, name):
@@ -96,7 +97,11 @@ def vectorised(log, time_first, flag):
     half = len(log.lengths) // 2
     log.seen[half:], log.played[half:] = (side[:half][::-1] for side in (log.seen, log.played))
     steps = np.concatenate([np.arange(len(values)) for values in log.seen])
-    flags = {log.start: steps == 0} if flag == "start" else {log.end: np.roll(steps == 0, -1)}
+    flags = {
+        "start": {log.start: steps == 0},
+        "end": {log.end: np.roll(steps == 0, -1)},
+        "step": {log.t: steps},
+    }[flag]
     arrays = {name: values.reshape(2, -1, *values.shape[1:]) for name, values in log.rows(**flags).items()}
     return log.arrays(
         {name: values.swapaxes(0, 1) if time_first else values for name, values in arrays.items()}
@@ -169,6 +174,12 @@ WRITERS = {
         g.rows(terminals=g.last & (g.ids % 2 == 0), timeouts=g.last & (g.ids % 2 == 1))
     ),
     "start flags": lambda g: g.arrays(g.rows(**{g.start: g.steps == 0})),
+    "step types": lambda g: g.arrays(g.rows(step_type=np.minimum(g.steps, 1) + g.last)),
+    "in a group": lambda g: g.arrays({f"data/{name}": v for name, v in g.rows(**{g.end: g.last}).items()}),
+    "environments' rows": lambda g: g.table(
+        g.frame(env=g.ids, **{g.end: g.last}).iloc[np.argsort(g.steps, kind="stable")]
+    ),
+    "env-step with a counter": lambda g: vectorised(g, False, "step"),
     "d3rlpy 1": lambda g: g.arrays(g.rows(terminals=g.steps == 1, episode_terminals=g.last)),
     "batches": lambda g: g.lines(
         f.to_dict("list") for f in thirds(g.frame(eps_id=g.ids, t=g.steps, dones=g.last))
@@ -239,7 +250,7 @@ def test_what_is_written_in_any_layout_is_read_back(writer, seed, tmp_path_facto
         episodes = bmem.read_episodes(source)
     except bmem.InputError as error:
         # Rows of vectors whose lengths happen to agree can be series too. The message then names the layout.
-        assert writer == "flags in a table" and "--layout flags" in str(error)
+        assert writer in ("flags in a table", "environments' rows") and "--layout flags" in str(error)
         episodes = bmem.read_episodes(source, layout="flags")
     expected = bmem.Episodes.from_rows(map(zip, log.seen, log.played))
     assert list(map(episodes.row, range(len(episodes)))) == list(map(expected.row, range(len(expected))))
@@ -268,6 +279,10 @@ def test_what_is_written_in_any_layout_is_read_back(writer, seed, tmp_path_facto
         (
             {"obs": [[1, 2], [3, 4], [5, 6]], "actions": [[1, 2], [3, 4], [5, 6]], "done": [1, 1, 1]},
             {"flags": [1] * 3, "episode-step": [2] * 3},
+        ),
+        (
+            {"obs": [[1, 2], [3, 4], [5, 6]], "actions": [[1, 2], [3, 4], [5, 6]], "rewards": [0, 0, 1]},
+            {"one-episode": [3], "episode-step": [2] * 3},
         ),
         (
             dict.fromkeys(["obs_0", "obs_1", "actions_0", "actions_1"], [[1, 2], [3, 4], [5, 6]]),
