@@ -46,7 +46,11 @@ def shape_of(value: Any) -> tuple[int, ...]:
 def read(value: Any) -> Any:
     """A stored array or a tensor as numpy's. Anything else stays as it is."""
     check_arrays([value])
-    return native(value)
+    return unchecked(value)
+
+
+def unchecked(value: Any) -> Any:
+    return value[()] if hasattr(value, "read_direct") else native(value)  # HDF5's indexing is its fast path.
 
 
 def leaves(group: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -96,33 +100,26 @@ def from_npz(file: IO[bytes]) -> Arrays:
     return arrays
 
 
-def from_hdf5(root: Any) -> Arrays:
+def from_hdf5(root: Any, linked: bool = False) -> Arrays:
     """Every dataset by its path, and each group's attribute `weight`."""
     import h5py
 
+    links: list[tuple[str, int]] = []
+    root.id.links.visit(lambda path, link: links.append((path.decode(errors="replace"), link.type)), info=True)
+    if outside := [path for path, kind in links if kind == h5py.h5l.TYPE_EXTERNAL]:
+        raise InputError(f"{outside[0]!r} is stored in another file: give that file")
+    groups = {path.rpartition("/")[0] for path, _ in links}
     found: dict[str, Any] = {}
-    weights: dict[str, Any] = {}
-
-    def visit(path: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset):
-            if item.external or item.is_virtual:
+    for path, _ in links:
+        if path in groups:
+            if h5py.h5a.exists(root.id, b"weight", obj_name=path.encode()):
+                found.setdefault(f"{path}/weight", root[path].attrs["weight"])
+        elif isinstance(item := h5py.h5o.open(root.id, path.encode()), h5py.h5d.DatasetID):
+            storage = item.get_create_plist()
+            if storage.get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL:
                 raise InputError("some of its arrays are stored in other files")
-            found[path] = item
-        elif "weight" in item.attrs:
-            weights[f"{path}/weight"] = item.attrs["weight"]
-
-    def visit_link(path: str, link: Any) -> None:
-        if isinstance(link, h5py.ExternalLink):
-            raise InputError(f"{path!r} is stored in another file: give that file")
-        if isinstance(link, h5py.SoftLink) or path not in found:
-            aliases.append(path)
-
-    # Unlike indexing, visiting follows no link out of the file. It meets an object once, whatever its names.
-    aliases: list[str] = []
-    root.visititems(visit)
-    root.visititems_links(visit_link)
-    groups = {path.rpartition("/")[0] for path in found}
-    for path in aliases:
-        if path not in groups and isinstance(item := root.get(path), h5py.Dataset):
-            visit(path, item)
-    return weights | found
+            found[path] = h5py.Dataset(item, readonly=True)
+        elif isinstance(item, h5py.h5g.GroupID) and len(item) and not linked:
+            # A second name for a group, which the visit does not enter.
+            found |= {f"{path}/{name}": array for name, array in from_hdf5(h5py.Group(item), linked=True).items()}
+    return found

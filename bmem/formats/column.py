@@ -84,8 +84,11 @@ class Column:
     @classmethod
     def of_text(cls, rows: np.ndarray, texts: Iterable[str]) -> Column:
         """Typed text, in which the spaces around a cell mean nothing."""
+        given = list(texts)
+        if (trimmed := list(map(str.strip, given))) == given and isinstance(texts, Mapping):
+            return cls(rows, given)
         numbering = Numbering()
-        return cls(numbering(map(str.strip, texts))[rows], list(numbering.known))
+        return cls(numbering(trimmed)[rows], list(numbering.known))
 
     @classmethod
     def joined(cls, columns: Sequence[Column]) -> Column:
@@ -110,7 +113,7 @@ class Column:
     def blank(self) -> np.ndarray:
         """Which rows hold nothing."""
         if isinstance(self.values, list):
-            return np.array([not text or _ALL_NAN.fullmatch(text) is not None for text in self.values])[
+            return np.array([not text or text[0] == "[" and bool(_ALL_NAN.fullmatch(text)) for text in self.values])[
                 self.rows
             ]
         return np.isnan(self.values.reshape(len(self.values), -1)).all(axis=1)[self.rows]

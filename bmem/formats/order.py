@@ -69,6 +69,8 @@ def _written_steps(sheet: Sheet, options: Options) -> tuple[np.ndarray | None, b
     if (blank := column.blank()).any():
         raise sheet.error(blank.argmax(), "the step is missing")
     cells = column.values
+    if isinstance(cells, list) and all(map(str.isdecimal, cells)) and max(map(len, cells)) < 19:
+        cells = np.fromiter(map(int, cells), np.int64)
     if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "iu" and cells.min() >= 0:
         return cells[column.rows].astype(np.int64), not timed
     try:

@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from bmem.errors import InputError
-from bmem.formats.archives import Arrays, check_arrays, is_series, leaves, read, shape_of
+from bmem.formats.archives import Arrays, check_arrays, is_series, leaves, read, shape_of, unchecked
 from bmem.formats.column import Column
 from bmem.formats.names import NEEDED, PLURAL, Chosen, assign, candidates, looks_related, plain
 from bmem.formats.options import Options
 from bmem.formats.sheet import Table, check_rows
-from bmem.symbols import native
 
 
 def is_lengths(name: str) -> bool:
@@ -65,7 +64,7 @@ def from_series(parts: Mapping[str, Arrays], options: Options, divided_by: str, 
             if is_series(part[key]) and (size := shape_of(part[key])[0]) not in allowed:
                 raise InputError(f"episode {name!r} has {steps} actions, but {size} of {key!r}")
         check_arrays(stored := [part[key] for part in parts.values()])
-        values = zip(map(native, stored), lengths, strict=True)
+        values = zip(map(unchecked, stored), lengths, strict=True)
         return joined([v[:steps] if is_series(v) else [v] * steps for v, steps in values], options.blanks)
 
     return Table(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from bmem.episodes import Episodes
@@ -12,6 +13,7 @@ from bmem.exact.verifier.checks import Report, check
 from bmem.formats.certificate import read_certificate
 from bmem.progress import progress_line
 from bmem.samples.coverage import coverage_of, is_stated
+from bmem.samples.laws import acts_on_hidden
 from bmem.samples.rounding import check_rounding
 
 
@@ -29,6 +31,12 @@ def certify(episodes: Episodes, time_limit: float | Deadline = 10.0, progress: b
         certificate = solver.certify(episodes, time_limit)
         check_rounding(certificate.tree)
         certificate.coverage = coverage_of(certificate)
+        if not episodes.whole and not (episodes.weights % 1).any():
+            # In a recording, a coin always goes a little with some hidden value.
+            certificate.steps = tuple(
+                replace(step, a2=None) if step.a2 is False and not acts_on_hidden(certificate.tree, step.t - 1) else step
+                for step in certificate.steps
+            )
     return certificate
 
 

@@ -93,6 +93,22 @@ def _leeway(counts: np.ndarray, law: np.ndarray, confidence: float) -> np.ndarra
     return np.where(np.bincount(law)[law] > 1, (abs(centre - shares) + half).max(axis=1), 0.0)
 
 
+def acts_on_hidden(tree: Tree, t: int) -> bool:
+    """Do a sample's actions at step t go with its hidden values by more than chance, given the history?"""
+    from scipy.special import chdtrc
+
+    episodes, rows = tree.episodes, np.flatnonzero(tree.nodes[t] != ENDED)
+    node, action, counts = tree.nodes[t][rows], episodes.actions[rows, t], episodes.weights[rows]
+    state = relabel(node, *(values[rows, t] for values in episodes.hidden.values()))
+    choice, cell = relabel(node, action), relabel(state, action)
+    one = representatives(cell)
+    expected = (np.bincount(state, counts)[state] * np.bincount(choice, counts)[choice])[one]
+    expected /= np.bincount(node, counts)[node[one]]
+    pearson = (np.bincount(cell, counts) ** 2 / expected).sum() - counts.sum()
+    states, choices = (np.bincount(node[representatives(ids)]) for ids in (state, choice))
+    return bool(chdtrc((states - 1) @ (choices - 1), pearson) < FALSE_SPLIT / len(tree.layers))
+
+
 def deviance(rows: np.ndarray, pooled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The G statistic and its p-value, for one law behind each row of counts and one more."""
     from scipy.special import chdtrc, xlogy
