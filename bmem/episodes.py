@@ -177,9 +177,9 @@ class Episodes:
     def name(self, episode: int) -> str:
         return self.names[episode] if self.names else str(episode + 1)
 
-    def row(self, episode: int) -> list[tuple[str, str]]:
+    def row(self, index: int) -> list[tuple[str, str]]:
         """One episode as (observation, action) pairs."""
-        pairs = zip(self.observations[episode].tolist(), self.actions[episode].tolist(), strict=True)
+        pairs = zip(self.observations[index].tolist(), self.actions[index].tolist(), strict=True)
         return [(self.observation_symbols[o], self.action_symbols[a]) for o, a in pairs if o != ENDED]
 
     def spelled_as(self, observations: Iterable[str], actions: Iterable[str]) -> Episodes:

@@ -145,7 +145,9 @@ def model_of(arguments: argparse.Namespace) -> tuple[bmem.Pomdp, bmem.PolicyGrap
 def episodes_of(arguments: argparse.Namespace) -> tuple[bmem.Episodes, Log | None]:
     if arguments.task is not None:
         progress.report("listing the task's episodes")
-        return bmem.tasks.build(arguments.task, **parse_parameters(arguments.parameter)), None
+        if "name" in (parameters := parse_parameters(arguments.parameter)):
+            raise InputError("a task has no parameter 'name'")
+        return bmem.tasks.build(arguments.task, **parameters), None
     if arguments.policy:
         return bmem.list_episodes(*model_of(arguments)), None
     log = log_of(arguments)

@@ -105,7 +105,9 @@ def from_hdf5(root: Any, linked: bool = False) -> Arrays:
     import h5py
 
     links: list[tuple[str, int]] = []
-    root.id.links.visit(lambda path, link: links.append((path.decode(errors="replace"), link.type)), info=True)
+    root.id.links.visit(
+        lambda path, link: links.append((path.decode(errors="replace"), link.type)), info=True
+    )
     if outside := [path for path, kind in links if kind == h5py.h5l.TYPE_EXTERNAL]:
         raise InputError(f"{outside[0]!r} is stored in another file: give that file")
     groups = {path.rpartition("/")[0] for path, _ in links}
@@ -121,5 +123,7 @@ def from_hdf5(root: Any, linked: bool = False) -> Arrays:
             found[path] = h5py.Dataset(item, readonly=True)
         elif isinstance(item, h5py.h5g.GroupID) and len(item) and not linked:
             # A second name for a group, which the visit does not enter.
-            found |= {f"{path}/{name}": array for name, array in from_hdf5(h5py.Group(item), linked=True).items()}
+            found |= {
+                f"{path}/{name}": array for name, array in from_hdf5(h5py.Group(item), linked=True).items()
+            }
     return found

@@ -113,9 +113,9 @@ class Column:
     def blank(self) -> np.ndarray:
         """Which rows hold nothing."""
         if isinstance(self.values, list):
-            return np.array([not text or text[0] == "[" and bool(_ALL_NAN.fullmatch(text)) for text in self.values])[
-                self.rows
-            ]
+            return np.array(
+                [not text or text[0] == "[" and bool(_ALL_NAN.fullmatch(text)) for text in self.values]
+            )[self.rows]
         return np.isnan(self.values.reshape(len(self.values), -1)).all(axis=1)[self.rows]
 
     def distinct(self) -> Column:

@@ -52,9 +52,9 @@ class Groups:
             )
         return values.ravel()
 
-    def pick(self, values: np.ndarray) -> np.ndarray:
+    def pick(self, array: np.ndarray) -> np.ndarray:
         """For each group, the value that all its members have."""
-        flat = self._flat(np.asarray(values))
+        flat = self._flat(np.asarray(array))
         if not np.array_equal(flat[self._live], flat[self._stand_ins]):
             raise InputError(
                 "groups.pick was given an array that differs within a group: pass it, or whole numbers that "
@@ -77,14 +77,14 @@ class Groups:
             values = take(vectors.detach().flatten(1, 2), self.visits())
         return _Share.apply(vectors, values, self)
 
-    def total(self, losses: Tensor) -> Tensor:
+    def total(self, values: Tensor) -> Tensor:
         """Each seed's weighted sum of a loss per group."""
-        if losses.shape != self.weights.shape:
+        if values.shape != self.weights.shape:
             raise InputError(
                 f"groups.total needs a value for each seed and group, {self.weights.shape}, "
-                f"not {tuple(losses.shape)}"
+                f"not {tuple(values.shape)}"
             )
-        return (losses * torch.as_tensor(self.weights, dtype=losses.dtype, device=losses.device)).sum(1)
+        return (values * torch.as_tensor(self.weights, dtype=values.dtype, device=values.device)).sum(1)
 
 
 class _Share(torch.autograd.Function):

@@ -121,11 +121,11 @@ class Network:
     def dense(self, name: str, inputs: Tensor, size: int) -> Tensor:
         return self.linear(name, [(inputs, None)], size)
 
-    def mlp(self, name: str, parts: Sequence[Part], size: int, layers: int = 1) -> Tensor:
+    def mlp(self, name: str, inputs: Sequence[Part], size: int, layers: int = 1) -> Tensor:
         """A network with this many hidden ReLU layers."""
         for layer in range(layers):
-            parts = [(self.linear(f"{name}.hidden{layer}", parts, self.width).relu_(), None)]
-        return self.linear(f"{name}.out", parts, size)
+            inputs = [(self.linear(f"{name}.hidden{layer}", inputs, self.width).relu_(), None)]
+        return self.linear(f"{name}.out", inputs, size)
 
 
 def usable_device(name: str) -> torch.device:

@@ -141,12 +141,12 @@ class Audit:
         """Is the code sufficient, and known to have at most this surplus, in bits, at every step?"""
         return self.sufficient and bool((self.column("surplus") <= tolerance).all())
 
-    def information(self, nuisance: str) -> np.ndarray:
+    def information(self, name: str) -> np.ndarray:
         """I(code; nuisance | observation) at every step, in bits, for one of the episodes' hidden values."""
-        if nuisance not in self.episodes.hidden:
+        if name not in self.episodes.hidden:
             known = ", ".join(self.episodes.hidden) or "not known for these episodes"
-            raise InputError(f"no hidden value {nuisance!r}; the hidden values are {known}")
-        return self._scorer.information(self.episodes, self.episodes.hidden[nuisance])
+            raise InputError(f"no hidden value {name!r}; the hidden values are {known}")
+        return self._scorer.information(self.episodes, self.episodes.hidden[name])
 
     def interval(self, name: str, draws: int = 200, level: float = 0.95, seed: int = 0) -> np.ndarray:
         """A score's percentile bootstrap over episodes, as two rows: the low ends and the high ends."""

@@ -1,5 +1,8 @@
 """Experiments, their records, and the paper's claims."""
 
+from importlib import import_module
+from typing import Any
+
 from bmem.runs.claims import Claim, judge, verdicts
 from bmem.runs.experiment import cells
 from bmem.runs.loading import OutdatedRecords, load
@@ -20,3 +23,10 @@ __all__ = [
     "report",
     "verdicts",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The recipes need torch, so they are loaded when they are first used."""
+    if name == "recipes":
+        return import_module("bmem.runs.recipes")
+    raise AttributeError(f"module 'bmem.runs' has no attribute {name!r}")

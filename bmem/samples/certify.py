@@ -34,7 +34,9 @@ def certify(episodes: Episodes, time_limit: float | Deadline = 10.0, progress: b
         if not episodes.whole and not (episodes.weights % 1).any():
             # In a recording, a coin always goes a little with some hidden value.
             certificate.steps = tuple(
-                replace(step, a2=None) if step.a2 is False and not acts_on_hidden(certificate.tree, step.t - 1) else step
+                replace(step, a2=None)
+                if step.a2 is False and not acts_on_hidden(certificate.tree, step.t - 1)
+                else step
                 for step in certificate.steps
             )
     return certificate

@@ -73,7 +73,7 @@ TASKS: dict[str, Callable[..., Episodes]] = {
 OTHER_NAMES = {"chain": "memory-chain", "re-reveal": "rereveal", "t-maze": "tmaze"}
 
 
-def build(name: str, /, **parameters: Any) -> Episodes:
+def build(name: str, **parameters: Any) -> Episodes:
     """A task's episodes, by its name on the command line."""
     key = name.lower().replace("_", "-")
     task = TASKS.get(OTHER_NAMES.get(key, key))

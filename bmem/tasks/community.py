@@ -95,9 +95,9 @@ def memory_chain(length: int = 10, bits: int = 1) -> Episodes:
     return replace(episodes, phases=(*(["cue"] * 2 + ["delay"] * length)[:length], "query"))
 
 
-def observation_symbol(observation: np.ndarray) -> str:
+def observation_symbol(raw: np.ndarray) -> str:
     """A raw observation as a symbol: its entries, rounded to 6 decimals."""
-    return " ".join(f"{round(value, 6) + 0.0:g}" for value in np.ravel(observation).tolist())
+    return " ".join(f"{round(value, 6) + 0.0:g}" for value in np.ravel(raw).tolist())
 
 
 def _drive(

@@ -131,5 +131,7 @@ def test_short_weights_that_plainly_differ_are_taken_at_their_word(weights):
 
 
 def test_a_recording_breaks_a2_only_by_more_than_chance():
-    fair, informed = (certify(task.sample(2000, 0)) for task in (bmem.tasks.gap(), bmem.tasks.reveal(lost=0.5)))
+    fair, informed = (
+        certify(task.sample(2000, 0)) for task in (bmem.tasks.gap(), bmem.tasks.reveal(lost=0.5))
+    )
     assert False not in fair.column("a2").tolist() and informed.steps[-1].a2 is False
