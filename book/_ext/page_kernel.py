@@ -107,6 +107,7 @@ def plain_text(outputs: list[NotebookNode]) -> str:
 
 
 def run_ahead(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
+    pages.reverse()  # Late chapters train, and take longest. Started last, they would leave cores idle.
     waiting: deque[tuple[PageRun, Future]] = deque()
     for path in (Path(env.doc2path(page)) for page in pages):
         text = path.read_text(encoding=app.config.source_encoding)
