@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import sys
+import traceback
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -25,6 +27,8 @@ from bmem.runs.reporting import read_executed
 from bmem.runs.results import Runs
 from bmem.runs.sources import Source, library_digest, read_source
 from bmem.runs.store import by_run, is_anothers, is_aside, notebook_of, scan
+
+CURE = "train them with bmem run, or load those of its earlier code with outdated=True"
 
 
 class OutdatedRecords(UserWarning):
@@ -65,10 +69,15 @@ def load_grid(name: str, results: Path) -> Runs:
     """For a claim: the runs of the book's grid and no others, whether or not they have records."""
     experiment = read_experiment(find_notebook(name, books_first=True) or name)
     records = _records_in(results / name) if (results / name).is_dir() else []
-    chosen, _ = _choose(experiment.source, [r for r in records if r["profile"] == "book"], results, False)
+    chosen, left_out = _choose(
+        experiment.source, [r for r in records if r["profile"] == "book"], results, False
+    )
     cells = experiment.grid("book")
     planned = {(identity(cell.parameters), seed) for cell in cells for seed in cell.seeds}
-    return _runs([record for record in chosen if record.run[1:] in planned], cells)
+    chosen = [record for record in chosen if record.run[1:] in planned]
+    _warn_of_left_out(left_out, experiment.source)
+    _warn_of_changes(chosen, results)
+    return _runs(chosen, cells)
 
 
 def _records_in(folder: Path) -> list[StoredRecord]:
@@ -129,14 +138,17 @@ def _choose(
     return chosen, left_out
 
 
+def _warn_of_left_out(count: int, source: Source) -> None:
+    if count:
+        _warn(f"{count} records are left out, since other code made them than {source.path} has now: {CURE}")
+
+
 def _with_notebook(experiment: Experiment, folder: Path, profile: str | None, outdated: bool) -> Runs:
     records, path = _read(folder, experiment.name, profile), experiment.source.path
     chosen, left_out = _choose(experiment.source, records, folder, outdated)
-    cure = "train them with bmem run, or pass outdated=True for those of its earlier code"
     if not chosen:
-        raise InputError(f"no record in {folder} comes from {path} and its imports as they are now: {cure}")
-    if left_out:
-        _warn(f"{left_out} records are left out, since other code made them than {path} has now: {cure}")
+        raise InputError(f"no record in {folder} comes from {path} and its imports as they are now: {CURE}")
+    _warn_of_left_out(left_out, experiment.source)
     if not outdated:
         _warn_of_changes(chosen, folder)
     profile = chosen[0]["profile"]
@@ -179,7 +191,8 @@ def _warn_of_changes(records: Sequence[StoredRecord], folder: Path) -> None:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, OutdatedRecords, stacklevel=2)
+    ours = sum(frame.f_code.co_filename == __file__ for frame, _ in traceback.walk_stack(sys._getframe()))
+    warnings.warn(message, OutdatedRecords, stacklevel=ours + 1)  # It points at the line that asked.
 
 
 def _runs(records: Sequence[StoredRecord], grid: Sequence[Cell], names: Iterable[str] = ()) -> Runs:

@@ -70,7 +70,7 @@ class Source:
 def read_source(path: Path) -> Source:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        cells = plain_cells(text) if path.suffix == ".md" else None
+        cells = plain_cells(text) if path.suffix.lower() == ".md" else None
         cells = cells or code_cells(notebook_from(text, path.suffix))
     except Exception as error:  # Jupytext passes on the errors of several parsers.
         raise InputError(f"{path} cannot be read as a notebook: {error}") from None
@@ -83,7 +83,7 @@ def notebook_from(text: str, suffix: str) -> Any:
         import jupytext
     except ImportError:
         raise InputError('jupytext is not installed: in the checkout, run pip install -e ".[run]"') from None
-    return jupytext.reads(text, {"extension": suffix})
+    return jupytext.reads(text, {"extension": suffix.lower()})
 
 
 def code_cells(notebook: Any) -> Cells:

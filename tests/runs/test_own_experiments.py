@@ -134,8 +134,9 @@ def test_records_outlive_edits_that_cannot_change_them(doors, run, tmp_path, fil
 def test_old_and_new_code_are_not_pooled(doors, run, tmp_path):
     edit(doors.parent / "lib/scores.py", "0.25", "0.5")
     assert run("--seeds", "0", experiment=doors)[0] == 0
-    with pytest.warns(OutdatedRecords, match="1 records are left out"):
+    with pytest.warns(OutdatedRecords, match="1 records are left out") as caught:
         runs = load(doors, tmp_path / "out")
+    assert caught[0].filename == __file__
     assert (runs.values("success").tolist(), runs.missing) == ([0.5], 1)
 
 
