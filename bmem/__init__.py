@@ -16,8 +16,10 @@ from bmem.formats.policy_graph import read_policy_graph
 from bmem.formats.pomdp import read_pomdp
 from bmem.formats.table import write_episodes
 from bmem.models import PolicyGraph, Pomdp
-from bmem.samples.certify import certify, verify
+from bmem.samples.certify import verify
 from bmem.samples.estimate import estimate
+from bmem.samples.infer import infer
+from bmem.tasks.certify import certify
 
 if TYPE_CHECKING:
     from bmem.measure.audit import audit
@@ -34,6 +36,7 @@ __all__ = [
     "certify_model",
     "estimate",
     "exact",
+    "infer",
     "list_episodes",
     "read_episodes",
     "read_policy_graph",

@@ -69,11 +69,12 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     log.add_argument(
         "--bins", action="append", metavar="[COLUMN=]N", help="cut real numbers into N equal bins"
     )
+    log.add_argument("--clusters", action="append", metavar="[COLUMN=]N", help="cluster real numbers")
 
 
-def add_time_limit(parser: argparse.ArgumentParser) -> None:
-    meaning = "settle for bounds after this, not counting the reading (default 10)"
-    parser.add_argument("--time-limit", type=float, default=10.0, metavar="SECONDS", help=meaning)
+def add_time_limit(parser: argparse.ArgumentParser, default: float = 10) -> None:
+    meaning = f"stop searching after this, not counting the reading (default {default})"
+    parser.add_argument("--time-limit", type=float, default=default, metavar="SECONDS", help=meaning)
 
 
 def deadline_after(started: float, arguments: argparse.Namespace) -> Deadline:
@@ -102,6 +103,7 @@ def _reading(arguments: argparse.Namespace) -> dict[str, Any]:
     options |= {
         "decimals": _by_column("--round", arguments.round),
         "bins": _by_column("--bins", arguments.bins),
+        "clusters": _by_column("--clusters", arguments.clusters),
     }
     if arguments.no_weights and "weight" in options:
         raise InputError("give either --weight-column or --no-weights")

@@ -52,12 +52,7 @@ class Certificate(Result):
 
     @property
     def warnings(self) -> list[str]:
-        warnings = []
-        if broken := listed(step.t for step in self.steps if step.a2 is False):
-            warnings.append(
-                f"(A2) fails at {broken}: the expert acts on hidden values that the history does not show. "
-                "The rates are those of the observational expert, whose law depends on the history alone."
-            )
+        warnings = super().warnings
         warnings += symbol_warnings(self.episodes)
         warnings += self.coverage.warnings()
         if close := listed(self._solution.tree.nearly_equal_laws):

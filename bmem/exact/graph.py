@@ -129,15 +129,10 @@ class Tree:
             informed = relabel(state, action)
             given_state = np.bincount(informed, weight)[informed] / np.bincount(state, weight)[state]
             self.a2[t] = bool(np.allclose(given_state, chance[choice], rtol=SAME_LAW, atol=0))
-        # Cutting the sorted values at their gaps, unlike rounding, never parts two values that nearly agree.
-        kind = relabel(seen[owner], played)
-        order = np.lexsort((chance, kind))
-        gaps = np.where(np.diff(kind[order]), 1.0, np.diff(chance[order]) / chance[order][1:])
-        if ((gaps > SAME_LAW) & (gaps < NEARLY_SAME_LAW)).any():
+        laws, nearly_equal = number_laws(owner, played, chance, seen)
+        if nearly_equal:
             self.nearly_equal_laws.append(t + 1)
-        level = np.zeros(len(order), np.int64)
-        level[order[1:]] = np.cumsum(gaps > SAME_LAW)
-        return relabel_lists(owner, level, len(mass))
+        return laws
 
     def played(self, t: int) -> tuple[np.ndarray, np.ndarray]:
         """The action and the mass along each of layer t's edges."""
@@ -164,6 +159,19 @@ class Tree:
         ):
             laws[owner][played] = p
         return laws
+
+
+def number_laws(
+    owner: np.ndarray, played: np.ndarray, chance: np.ndarray, seen: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """Number the nodes' laws, from sorted rows of node, action and chance, and say if any nearly agree."""
+    # Cutting the sorted values at their gaps, unlike rounding, never parts two values that nearly agree.
+    kind = relabel(seen[owner], played)
+    order = np.lexsort((chance, kind))
+    gaps = np.where(np.diff(kind[order]), 1.0, np.diff(chance[order]) / chance[order][1:])
+    level = np.zeros(len(order), np.int64)
+    level[order[1:]] = np.cumsum(gaps > SAME_LAW)
+    return relabel_lists(owner, level, len(seen)), bool(((gaps > SAME_LAW) & (gaps < NEARLY_SAME_LAW)).any())
 
 
 def _ranks(symbols: tuple[str, ...]) -> np.ndarray:

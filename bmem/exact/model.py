@@ -3,8 +3,9 @@ possible states. Such histories have the same futures, though not the same chanc
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -146,26 +147,36 @@ def certify_model(
     deadline = Deadline.of(time_limit)
     dynamics = Dynamics(model, expert, horizon)
     layers, counts, flows = zip(*_layers(dynamics, horizon, deadline), strict=True)
-    found, _, relations = solve(list(layers), deadline)
+    result, _ = graph_result(list(layers), counts, lambda t: (0 * layers[t].source, flows[t]), deadline)
+    result.steps = tuple(replace(step, alive=1.0, a2=True) for step in result.steps)
+    return result
+
+
+def graph_result(
+    layers: list[Layer],
+    counts: Sequence[float],
+    played: Callable[[int], tuple[np.ndarray, np.ndarray]],
+    deadline: Deadline,
+) -> tuple[Result, list[np.ndarray]]:
+    """The result for a graph whose nodes stand for so many histories, and each node's cell."""
+    found, cells, relations = solve(layers, deadline)
     steps = tuple(
-        replace(step, alive=1.0, histories=int(histories) if histories < 2**53 else None, a2=True)
+        replace(step, histories=int(histories) if histories < 2**53 else None)
         for step, histories in zip(found, counts, strict=True)
     )
-    least, spent = (tidy(sum(getattr(step, name) for step in steps)) for name in ("lower", "achieved"))
+    least, spent = (tidy(sum(s.alive * getattr(s, name) for s in steps)) for name in ("lower", "achieved"))
     warnings = []
     if any(step.lower < step.upper for step in steps):
         warnings.append(
             "The search stopped before its bounds met. They are proven; more time may close them."
         )
-    if not (met := spent - least < SAME_BITS * horizon):
+    if not (met := spent - least < SAME_BITS * len(steps)):
         warnings.append(
             "The least total is only bounded: a controller may part histories that this graph merges."
         )
-    result, left = Result(steps, Bounds(spent if met else least, spent), warnings), deadline.left()
-    result.find_crossings = lambda: crossings(
-        layers, relations, lambda t: (0 * layers[t].source, flows[t]), left
-    )
-    return result
+    result = Result(steps, Bounds(spent if met else least, spent), warnings)
+    result.find_crossings = partial(crossings, layers, relations, played, deadline.left())
+    return result, cells
 
 
 def list_episodes(model: Pomdp, expert: PolicyGraph, horizon: int) -> Episodes:

@@ -85,8 +85,8 @@ class Coverage:
         )
         thin = (
             f"Coverage is thin: {cause}. At {listed(self.uncovered)}, the figures are this sample's, and "
-            f"may be far from the task's. {estimating} gives intervals; if the log lists all that can "
-            "happen, say --whole."
+            f"may be far from the task's. {estimating} gives intervals, and bmem infer looks for a small "
+            "machine; if the log lists all that can happen, say --whole."
         )
         return [thin, *([self.ceiling()] if self.at_least else [])]
 
@@ -95,6 +95,7 @@ class Result:
     """In a notebook it shows itself as a staircase and a table."""
 
     phases: tuple[str, ...] | None = None
+    by_phase: dict[str, float] | None = None
     reading: Reading | None = None
     coverage = Coverage(whole=True)
     find_crossings: Callable[[], list[Crossing | None]] | None = None
@@ -105,7 +106,12 @@ class Result:
 
     @property
     def warnings(self) -> list[str]:
-        return self._warnings
+        broken = listed(step.t for step in self.steps if step.a2 is False)
+        informed = (
+            f"(A2) fails at {broken}: the expert acts on hidden values that the history does not show. "
+            "The rates are those of the observational expert, whose law depends on the history alone."
+        )
+        return [informed, *self._warnings] if broken else list(self._warnings)
 
     @property
     def status(self) -> str:
@@ -151,6 +157,8 @@ class Result:
 
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = self.claims() | {"read": self.reading and asdict(self.reading)}
+        if self.by_phase:
+            document["by_phase"] = self.by_phase
         if self.find_crossings:
             uncovered, at_least = set(self.coverage.uncovered), set(self.coverage.at_least)
             for step, found in zip(document["steps"], self.crossings, strict=True):
@@ -183,6 +191,10 @@ class Result:
         columns["states"] = [f"{c.states:,}" if c else "?" for c in self.crossings]
         total = f"Least total for one controller{' on this sample' if thin else ''}: {self.total}"
         notes = [f"Rates are in bits. {total}. Status: {self.status}."]
+        if self.by_phase:
+            notes.append(
+                "By phase: " + ", ".join(f"{name} {bits:.3f}" for name, bits in self.by_phase.items()) + "."
+            )
         if self.coverage.at_least and not thin:
             notes.append(f"The table is taken for a full listing of cases. {self.coverage.ceiling()}")
         if steps := listed(step.t for step in self.steps if step.transitive is False):

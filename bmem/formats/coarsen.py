@@ -12,6 +12,7 @@ import numpy as np
 
 from bmem.arrays import relabel, representatives
 from bmem.errors import InputError
+from bmem.formats.clusters import clustered
 from bmem.formats.column import Column, by_first_row, numbers_in
 from bmem.formats.names import plain
 
@@ -29,18 +30,19 @@ def has_fractions(numbers: np.ndarray | None) -> bool:
 
 @dataclass(frozen=True)
 class Coarsening:
-    """`decimals` and `bins` are one setting for all columns with fractions, or one by column or role."""
+    """`decimals`, `bins` and `clusters` hold for all columns with fractions, or go by column or role."""
 
     decimals: Any = None
     bins: Any = None
     convert: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     as_symbols: bool = False
+    clusters: Any = None
 
     def check(self, roles: Mapping[str, Mapping[str, Column]]) -> None:
         if not isinstance(self.convert, Mapping) or not all(map(callable, self.convert.values())):
             raise InputError("convert must map names of columns or roles to functions")
         known = [name for role in ROLES if role in roles for name in (role, *roles[role])]
-        for setting in (self.decimals, self.bins, self.convert):
+        for setting in (self.decimals, self.bins, self.clusters, self.convert):
             for name in setting if isinstance(setting, Mapping) else ():
                 if name is not None and plain(str(name)) not in map(plain, known):
                     raise InputError(
@@ -54,6 +56,7 @@ class Coarsening:
                 (_converted, self.convert),
                 (_rounded, self.decimals),
                 (_binned, self.bins),
+                (_clustered, self.clusters),
             ):
                 for given, value in setting.items() if isinstance(setting, Mapping) else ():
                     if given is not None and plain(str(given)) == plain(key):
@@ -62,11 +65,17 @@ class Coarsening:
             _check_text(column.values, column.rows, episode)
         general = [
             (method, value)
-            for method, setting in ((_rounded, self.decimals), (_binned, self.bins))
+            for method, setting in (
+                (_rounded, self.decimals),
+                (_binned, self.bins),
+                (_clustered, self.clusters),
+            )
             if (value := setting.get(None) if isinstance(setting, Mapping) else setting) is not None
         ]
         if len(general) > 1:
-            raise InputError("both rounding and bins apply: name the columns that each is for")
+            raise InputError(
+                "more than one of rounding, bins and clusters applies: name the columns that each is for"
+            )
         is_whole = isinstance(column.values, np.ndarray) and column.values.dtype.kind != "f"
         if general and not is_whole and has_fractions(column.numbers()):
             return general[0][0](column, general[0][1])
@@ -82,7 +91,7 @@ class Coarsening:
                 _numbers(column)  # Says why the rounding or the bins did not apply.
             raise InputError(
                 f"it looks continuous, with {levels:,} different values in {rows:,} rows. Make symbols of "
-                "it with --round DIGITS, --bins N or, in Python, a function; --as-symbols takes it as it is"
+                "it with --round DIGITS, --bins N, --clusters N or a function; --as-symbols takes it as it is"
             )
         return column
 
@@ -159,6 +168,14 @@ def _binned(column: Column, bins: Any) -> Column:
     else:
         raise InputError(f"bins must be a whole number from 1 up, or rising edges, not {bins!r}")
     return _shaped(column, np.where(np.isnan(numbers), np.nan, cells))
+
+
+def _clustered(column: Column, clusters: Any) -> Column:
+    points = _numbers(column)[column.rows]
+    found, finite = np.full(len(points), np.nan), np.isfinite(points).all(axis=1)
+    if finite.any():
+        found[finite] = clustered(points[finite], clusters)
+    return Column.of(found)
 
 
 def _converted(column: Column, function: Callable[[Any], Any]) -> Column:

@@ -77,6 +77,7 @@ def read_log(
     bins: int | Sequence[float] | Mapping[Any, Any] | None = None,
     convert: Mapping[str, Callable[[Any], Any]] | None = None,
     as_symbols: bool = False,
+    clusters: int | Mapping[Any, int] | None = None,
 ) -> Log:
     """The first eight options name columns. The manual's page on logs says what each of the others does."""
     roles = {"episode": episode, "step": step, "observation": observation, "action": action}
@@ -88,7 +89,7 @@ def read_log(
         raise InputError(f"there is no layout {layout!r}; the layouts are {', '.join(LAYOUTS)}")
     if horizon is not None and (not isinstance(horizon, Integral) or horizon < 1):
         raise InputError(f"the horizon must be a whole number from 1 up, not {horizon!r}")
-    coarsening = Coarsening(decimals, bins, convert or {}, as_symbols)
+    coarsening = Coarsening(decimals, bins, convert or {}, as_symbols, clusters)
     switches = in_order, allow_blank, drop_last, late_actions
     options = Options(
         chosen, coarsening, layout, sheet, encoding, *switches, _listed(delay or ()), horizon, whole

@@ -17,28 +17,18 @@ from bmem.samples.laws import acts_on_hidden
 from bmem.samples.rounding import check_rounding
 
 
-def certify(episodes: Episodes, time_limit: float | Deadline = 10.0, progress: bool = False) -> Certificate:
-    """The least memory that reproduces these episodes' expert, at each step and in total.
-
-    Searching, which only non-transitive steps need, stops after `time_limit` seconds with proven bounds.
-    The status is `thin` if the episodes are a sample that shows too little of its task.
-
-    >>> cues = Episodes.from_rows([[(cue, "wait"), ("blank", "wait"), ("go", cue)] for cue in "ab"])
-    >>> certify(cues).column("lower").tolist()
-    [0.0, 1.0, 1.0]
-    """
-    with progress_line(progress):
-        certificate = solver.certify(episodes, time_limit)
-        check_rounding(certificate.tree)
-        certificate.coverage = coverage_of(certificate)
-        if not episodes.whole and not (episodes.weights % 1).any():
-            # In a recording, a coin always goes a little with some hidden value.
-            certificate.steps = tuple(
-                replace(step, a2=None)
-                if step.a2 is False and not acts_on_hidden(certificate.tree, step.t - 1)
-                else step
-                for step in certificate.steps
-            )
+def certify_episodes(episodes: Episodes, deadline: Deadline) -> Certificate:
+    certificate = solver.certify(episodes, deadline)
+    check_rounding(certificate.tree)
+    certificate.coverage = coverage_of(certificate)
+    if not episodes.whole and not (episodes.weights % 1).any():
+        # In a recording, a coin always goes a little with some hidden value.
+        certificate.steps = tuple(
+            step
+            if step.a2 is not False or acts_on_hidden(certificate.tree, step.t - 1)
+            else replace(step, a2=None)
+            for step in certificate.steps
+        )
     return certificate
 
 

@@ -105,12 +105,12 @@ def estimate(
     in_doubt = [float(layer.mass[doubtful].sum()) for layer, doubtful in zip(layers, doubts, strict=True)]
     for t, (step, layer) in enumerate(zip(found, layers, strict=True)):
         drawn, every = size * step.alive, np.arange(len(layer.mass))
-        slack = _slack((unseen + sum(in_doubt[t:])) / step.alive, len(every))
-        below, above = _noise(layer, cells[t], drawn, level)
-        above = max(above, highest[t].upper + _noise(layer, finest[t], drawn, level)[1] - step.upper)
+        slack = slack_of((unseen + sum(in_doubt[t:])) / step.alive, len(every))
+        below, above = noise(layer, cells[t], drawn, level)
+        above = max(above, highest[t].upper + noise(layer, finest[t], drawn, level)[1] - step.upper)
         # Nothing needs more than the whole history, whose own rate depends only on the steps so far.
         rare = np.isclose(layer.mass * size, 1).sum() / drawn if t else 0.0
-        most = layer.full_rate() + _noise(layer, every, drawn, level)[1] + _slack(rare, len(every))
+        most = layer.full_rate() + noise(layer, every, drawn, level)[1] + slack_of(rare, len(every))
         changes = {
             "lower": tidy(max(0.0, step.lower - below - slack)),
             "upper": tidy(max(step.upper, min(most, step.upper + above + slack))),
@@ -130,7 +130,7 @@ def estimate(
     return result
 
 
-def _noise(layer: Layer, cells: np.ndarray, drawn: float, level: float) -> tuple[float, float]:
+def noise(layer: Layer, cells: np.ndarray, drawn: float, level: float) -> tuple[float, float]:
     """How far below and above the sample's rate the true rate of these same cells may lie.
 
     The sample's rate is a mean of true surprises, less a divergence that is about χ² / (2 n ln 2).
@@ -145,7 +145,7 @@ def _noise(layer: Layer, cells: np.ndarray, drawn: float, level: float) -> tuple
     return spread, spread + divergence
 
 
-def _slack(share: float, histories: int) -> float:
+def slack_of(share: float, histories: int) -> float:
     """Fano's bound on how far an entropy moves when this share of the mass is in the wrong cell."""
     return bits(np.array([half := min(share, 0.5), 1 - half])) + min(share, 1) * math.log2(histories)
 

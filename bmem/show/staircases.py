@@ -56,7 +56,7 @@ def staircase(
         others = []
 
     bounded = not np.allclose(lower, upper, equal_nan=True)
-    estimated = getattr(certificate, "status", "") == "estimate"
+    estimated = getattr(certificate, "status", "") in ("estimate", "inferred")
     line = certificate.column("estimate") if estimated else upper  # type: ignore[union-attr]
     name = "required by this sample" if getattr(certificate, "status", "") == "thin" else "required"
     plot.steps(line, "estimate" if estimated else f"{name}, at most" if bounded else name, DARK)

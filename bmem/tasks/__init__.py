@@ -9,6 +9,7 @@ from typing import Any
 
 from bmem.episodes import Episodes
 from bmem.errors import InputError
+from bmem.tasks import atlas
 from bmem.tasks.community import memory_chain, tmaze
 from bmem.tasks.corridors import corridor, cue_corridor
 from bmem.tasks.environments import collect
@@ -18,6 +19,7 @@ from bmem.tasks.toys import gap, rereveal, reveal, stochastic_expert, three_hist
 __all__ = [
     "Phase",
     "Task",
+    "atlas",
     "build",
     "collect",
     "corridor",

@@ -36,11 +36,12 @@ def collect(
     bins: Any = None,
     convert: Mapping[str, Callable[[Any], Any]] | None = None,
     as_symbols: bool = False,
+    clusters: Any = None,
 ) -> Episodes:
     """Play a Gymnasium or dm_env environment. `expert` gets the list of the episode's observations so far.
 
     An episode is cut after `horizon` steps. `observe` makes what is recorded from each observation, and the
-    last four are as in `read_episodes`. `seed` is for Gymnasium; seed a dm_env one when you make it.
+    last five are as in `read_episodes`. `seed` is for Gymnasium; seed a dm_env one when you make it.
     """
     whole("episodes", episodes)
     whole("horizon", MAX_STEPS if horizon is None else horizon)
@@ -73,7 +74,9 @@ def collect(
             seen, _, over = step(environment, action)
         check_rows(rows := rows + len(actions))
         log.append({"observation": observations, "action": actions})
-    options = Options(coarsening=Coarsening(decimals, bins, convert or {}, as_symbols), blanks=False)
+    options = Options(
+        coarsening=Coarsening(decimals, bins, convert or {}, as_symbols, clusters), blanks=False
+    )
     return replace(read_with(log, options).episodes, whole=False, reading=None)
 
 

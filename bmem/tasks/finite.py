@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,6 +15,8 @@ from bmem.episodes import Episodes, check_size
 from bmem.errors import InputError
 from bmem.symbols import Symbols, Values
 from bmem.tasks.laws import Law, as_prior, chances, is_plain, outcomes_of, reads
+from bmem.tasks.states import Chain
+from bmem.tasks.walks import walk
 
 RESERVED = ("t", "i", "observation", "action")
 
@@ -26,13 +28,17 @@ class Phase:
 
     A law that is a function names what it reads in its arguments: any hidden variable, `t` (the step,
     from 1), `i` (the step within the phase, from 0), and the latest `observation` and `action`.
+    `steps` may be random: a range of equally likely lengths, or a law, which may read hidden variables.
     """
 
     name: str
     observe: Law
     act: Law
-    steps: int = 1
+    steps: int | Law = 1
     update: Mapping[str, Law] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "steps", as_prior(self.steps))
 
 
 @dataclass(frozen=True)
@@ -56,14 +62,37 @@ class Task:
 
     def episodes(self) -> Episodes:
         """Every possible episode, weighted by its probability."""
+        if not self.is_fixed:
+            return walk(self.chain(forget=False))
         self._check()
-        worlds = _Worlds(sum(phase.steps for phase in self.phases))
+        steps = sum(phase.steps for phase in self.phases)
+        check_size(math.prod(_length(p) for p in self.hidden.values() if isinstance(p, list | range)), steps)
+        worlds = _Worlds(steps)
         for name, prior in self.hidden.items():
             worlds.draw_hidden(name, prior)
         for phase in self.phases:
             for i in range(phase.steps):
                 worlds.step(phase, i)
         return worlds.episodes()
+
+    def sample(self, count: int, seed: int | np.random.Generator = 0) -> Episodes:
+        """A log of independent episodes, drawn without listing the rest."""
+        whole("the number of episodes", count)
+        check_size(count, 1)
+        episodes = walk(self.chain(forget=False), count, np.random.default_rng(seed))
+        names = (phase.name for phase in self.phases for _ in range(phase.steps))
+        return replace(episodes, phases=tuple(names)) if self.is_fixed else episodes
+
+    @property
+    def is_fixed(self) -> bool:
+        """Does every phase have one length?"""
+        return not any(
+            callable(phase.steps) or isinstance(phase.steps, list | range | Mapping) for phase in self.phases
+        )
+
+    def chain(self, forget: bool = True) -> Chain:
+        self._check()
+        return Chain(self.hidden, self.phases, forget)
 
     def _check(self) -> None:
         for name in set(self.hidden) & set(RESERVED):
@@ -73,13 +102,12 @@ class Task:
                 raise InputError(
                     f"the phases must be one list of Phase, but it holds a {type(phase).__name__}"
                 )
-            whole(f"the number of steps in phase {phase.name!r}", phase.steps, least=0)
+            if not (callable(phase.steps) or isinstance(phase.steps, list | range | Mapping)):
+                whole(f"the number of steps in phase {phase.name!r}", phase.steps, least=0)
             for name in set(phase.update) - set(self.hidden):
                 raise InputError(f"phase {phase.name!r} updates {name!r}, which is not a hidden variable")
-        steps = sum(phase.steps for phase in self.phases)
-        if not steps:
+        if not any(phase.steps for phase in self.phases):
             raise InputError("a task needs at least one step")
-        check_size(math.prod(_length(p) for p in self.hidden.values() if isinstance(p, list | range)), steps)
 
 
 def _length(values: Sequence[Any]) -> int:

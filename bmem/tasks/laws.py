@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, 
 from enum import EnumType
 from functools import partial
 from itertools import islice
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -136,6 +136,19 @@ def chances(outcome: Any, use: str) -> list[tuple[Any, float]]:
     if use == "prior" and not callable(outcome):
         spell(outcome)  # Refuses an object, such as a distribution, that would pass for one constant.
     return [(outcome, 1.0)]
+
+
+def lengths_of(steps: Any, longest: int) -> dict[int, float]:
+    """A phase's possible lengths, from a number, equally likely numbers, or a law."""
+    steps = as_prior(steps)
+    if isinstance(steps, list | range):
+        check_size(1, len(steps[: longest + 2]) - 1)
+    lengths = dict(chances(steps, "prior"))
+    for length in lengths:
+        if isinstance(length, bool) or not isinstance(length, Integral) or int(length) < 0:
+            raise InputError(f"it must be a whole number from 0 up, not {length!r}")
+        check_size(1, int(length))
+    return {int(length): mass for length, mass in lengths.items()}
 
 
 def _stated(law: Mapping[Any, Any]) -> list[tuple[Any, float]]:
