@@ -45,7 +45,7 @@ def _errs(table: np.ndarray, traces: Traces) -> bool:
 
 
 def with_clock(episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
-    """Observations that also tell apart the steps at which they get different actions, and each one's original."""
+    """Observations, told apart at steps where they get different actions, and each one's original."""
     running, moves = episodes.running, len(episodes.action_symbols)
     seen = episodes.observations[running]
     cell = relabel(seen, np.nonzero(running)[1])
