@@ -20,19 +20,19 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def print_claims(arguments: argparse.Namespace) -> int:
     from bmem.runs import judge
+    from bmem.runs.grades import GRADES
 
     claims = judge(*arguments.ids, results=arguments.results)
     if arguments.json:
         print_json([asdict(claim) for claim in claims])
         return 0
     for claim in claims:
-        print(f"{claim.id} ({claim.section}): {claim.verdict}")
-        for side, text in (("paper", claim.paper), ("ours", claim.ours)):
+        attempts = f", after {claim.attempts} attempts" if claim.attempts > 1 else ""
+        print(f"{claim.id} ({claim.section}): {claim.grade}{attempts}")
+        lines = [("paper", claim.paper), ("ours", claim.ours), ("setup", claim.departures)]
+        for side, text in lines + [("-", shortfall) for shortfall in claim.shortfalls]:
             if text:
                 print(textwrap.fill(text, 100, initial_indent=f"  {side:7}", subsequent_indent=" " * 9))
-    verdicts = Counter(claim.verdict for claim in claims)
-    print(
-        "\n"
-        + ", ".join(f"{verdict}: {verdicts[verdict]}" for verdict in ("reproduced", "differs", "not run"))
-    )
+    grades = Counter(claim.grade for claim in claims)
+    print("\n" + ", ".join(f"{grade}: {grades[grade]}" for grade in GRADES))
     return 0

@@ -1,4 +1,4 @@
-"""The paper's claims, each with the rule that computes our value and the verdict."""
+"""The paper's claims, each with the rule that computes our value and its grade."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bmem.errors import InputError
 from bmem.runs.experiment import book_results, experiment_names
+from bmem.runs.grades import Evidence, Number
 from bmem.runs.loading import load_grid
 from bmem.runs.memo import remembered
 from bmem.runs.results import NotRun, Runs
@@ -23,13 +24,16 @@ if TYPE_CHECKING:
 
 Loader = Callable[[str], Runs]
 Finding = tuple[str, bool]
-Rule = Callable[[Loader], Finding]
+Rule = Callable[[Loader], Finding | Evidence]
 RULES: dict[str, Rule] = {}
 
 
 @dataclass(frozen=True)
 class Claim:
-    """`verdict` is reproduced, differs or not run. `ours` is None for the last."""
+    """`grade` is one of GRADES, and `verdict` calls the first three reproduced. `ours` is None if not run.
+
+    `shortfalls` keep the claim from being matched. `departures` from the paper are those that do not.
+    """
 
     id: str
     section: str
@@ -37,10 +41,14 @@ class Claim:
     reproduced_when: str
     ours: str | None = None
     verdict: str = "not run"
+    grade: str = "not run"
+    attempts: int = 0
+    shortfalls: tuple[str, ...] = ()
+    departures: str = ""
 
 
 def rule(claim: str) -> Callable[[Rule], Rule]:
-    """Register a rule. Given a loader of runs, it returns our values in words, and whether they agree."""
+    """Register a rule. Given a loader of runs, it returns Evidence, or our values and whether they agree."""
 
     def register(function: Rule) -> Rule:
         RULES[claim] = function
@@ -53,14 +61,7 @@ def simulated(claim: str) -> Callable[[Callable[[], Finding]], Callable[[], Find
     """Register a rule that reads no records but is slow, so that its finding is worth keeping on disk."""
 
     def register(function: Callable[[], Finding]) -> Callable[[], Finding]:
-        def apply(_: Loader) -> Finding:
-            try:
-                return remembered(function)()
-            except ImportError as error:
-                warnings.warn(f"{claim} is not run: {error}", stacklevel=1)
-                raise NotRun(str(error)) from error
-
-        RULES[claim] = apply
+        RULES[claim] = lambda _: remembered(function)()
         return function
 
     return register
@@ -69,7 +70,7 @@ def simulated(claim: str) -> Callable[[Callable[[], Finding]], Callable[[], Find
 def judge(*ids: str, results: str | Path | None = None) -> list[Claim]:
     """These claims, or all, judged by the solver and by the records in `results` (by default, the book's)."""
     with Path(__file__).with_name("claims.csv").open(encoding="utf-8", newline="") as file:
-        claims = {row["id"]: Claim(**row) for row in csv.DictReader(file)}
+        claims = {row["id"]: Claim(**row) for row in map(dict[str, Any], csv.DictReader(file))}
     for module in pkgutil.iter_modules([str(Path(__file__).with_name("rules"))]):
         importlib.import_module(f"bmem.runs.rules.{module.name}")
     if unknown := {*ids, *RULES} - set(claims):
@@ -90,14 +91,31 @@ def verdicts(*ids: str) -> Table:
     """These claims as a chapter shows them."""
     from bmem.show.tables import table
 
-    return table({"paper": c.paper, "ours": c.ours, "verdict": c.verdict} for c in judge(*ids))
+    return table({"paper": c.paper, "ours": c.ours, "grade": c.grade} for c in judge(*ids))
 
 
 def _judged(claim: Claim, loader: Loader) -> Claim:
     if claim.id not in RULES:
         return claim
+    read: list[str] = []
+
+    def load(experiment: str) -> Runs:
+        read.append(experiment)
+        return loader(experiment)
+
     try:
-        ours, agrees = RULES[claim.id](loader)
+        found = RULES[claim.id](load)
+        if not isinstance(found, Evidence):
+            # An exact result agrees only by having the paper's numbers. Trained runs must show theirs.
+            ours, agrees = found
+            found = Evidence(ours, {claim.reproduced_when: agrees}, [] if read else [Number(ours, agrees)])
+        attempts, shortfalls = found.tries, found.shortfalls
     except NotRun:
         return claim
-    return replace(claim, ours=ours, verdict="reproduced" if agrees else "differs")
+    except ImportError as error:
+        warnings.warn(f"{claim.id} is not run: {error}", stacklevel=1)
+        return claim
+    verdict = "differs" if found.grade == "differs" else "reproduced"
+    return replace(
+        claim, ours=found.ours, verdict=verdict, grade=found.grade, attempts=attempts, shortfalls=shortfalls
+    )

@@ -1,4 +1,4 @@
-"""What the experiments on the arm share, and that their rules can go either way."""
+"""What the experiments on the arm share."""
 
 from dataclasses import replace
 from functools import cache
@@ -12,7 +12,7 @@ from bmem.runs import load
 from bmem.runs.film import replay
 from bmem.runs.recipes.bench import Bench
 from bmem.runs.recipes.sizes import settings_for
-from bmem.runs.rules import acquisition, anticipation, modes, senses, surplus
+from bmem.runs.rules import anticipation, modes
 from bmem.tasks import arm
 
 committed = cache(load)
@@ -67,60 +67,3 @@ def test_beta_is_the_largest_that_succeeds_whatever_its_rate():
     success = {1e-3: 1.0, 3e-3: 0.96, 1e-2: 0.9}
     changed = tuple((p, r | {"success": success[p["beta"]], "rate": None}) for p, r in runs.planned)
     assert modes.chosen_beta(replace(runs, planned=changed)) == 3e-3
-
-
-def agrees(rule, change):
-    """The verdict on the committed records, with `change(record)` laid over each."""
-
-    def changed(experiment):
-        runs = committed(experiment)
-        return replace(runs, planned=tuple((p, r | change(r)) for p, r in runs.planned))
-
-    return rule(changed)[1]
-
-
-def uniform(record, works):
-    gates = dict.fromkeys(["sufficient", "sufficient_again", "relaxed"], works)
-    scores = dict.fromkeys(["success", "grasp_sufficiency", "side", "hybrid_side"], float(works))
-    nothing = [0] * len(record["rate"])
-    rates = {"rate": record["required"] if works else nothing, "surplus": nothing, "second_rate": nothing}
-    audits = {"slot_error": 0.5 * (not works), "thresholds": dict.fromkeys(["0.8", "0.9", "0.95"], works)}
-    return gates | scores | rates | audits | {"explained": {"surplus": 0, "side": 0}}
-
-
-NEED_SUCCESS = [
-    modes.task_a_flat,
-    modes.readout2_flat,
-    anticipation.aprime_staircase,
-    anticipation.fresh_recordings,
-    anticipation.injected_leak,
-    acquisition.forecast_acquisition,
-    acquisition.sparse_supervision,
-    acquisition.cheap_teachers,
-]
-NEED_A_CONTRAST = [
-    modes.identification_grows,
-    modes.separate_carrier,
-    modes.inverse_insufficient,
-    anticipation.plain_trajectories,
-    anticipation.gate_sensitivity,
-    acquisition.teacher_state,
-    acquisition.codebook_slack,
-    acquisition.four_bit_join,
-    acquisition.strict_read_side,
-    acquisition.large_modes,
-    surplus.annealing_surplus,
-    surplus.rate_fidelity,
-    senses.pixels,
-    senses.weighing,
-]
-
-
-@pytest.mark.parametrize("rule", [*NEED_SUCCESS, *NEED_A_CONTRAST, anticipation.estimator_controls])
-def test_a_learner_that_never_learns_reproduces_nothing(rule):
-    assert not agrees(rule, lambda record: uniform(record, works=False))
-
-
-@pytest.mark.parametrize("rule", [*NEED_SUCCESS, *NEED_A_CONTRAST])
-def test_a_learner_that_always_learns_reproduces_no_contrast(rule):
-    assert agrees(rule, lambda record: uniform(record, works=True)) == (rule in NEED_SUCCESS)

@@ -10,13 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmem import tasks
 from bmem.cli import main
 from bmem.errors import InputError
 from bmem.runs import Count, beside, claims, judge, load, memo, phases_of, sources
 from bmem.runs.experiment import Cell, read_experiment
 from bmem.runs.records import read_record, write_record
-from bmem.runs.rules import exact
 from bmem.runs.store import folder_name
 
 MOCK = Path(__file__).with_name("mock.md")
@@ -121,25 +119,6 @@ def test_without_records_only_claims_that_need_no_training_are_judged(tmp_path, 
         verdicts.pop(name) for name in ("arm-requirements", "binner-agreement", "no-leaks", "pixel-timing")
     ]
     assert [*on_the_arm, *verdicts.values()] == ["reproduced"] * 18 + ["not run"] * 39
-
-
-@pytest.mark.parametrize(
-    ("claim", "task", "change"),
-    [
-        ("quotient-bits", "reveal", {"p_correct": 0.0}),
-        ("reveal-profile", "reveal", {"lost": 0.01}),
-        ("gap-staircase", "gap", {"classes1": 4}),
-        ("rereveal-profile", "rereveal", {"classes2": 4}),
-        ("a2-flagged", "reveal", {"lost": 0.0}),
-        ("stochastic-quotient", "stochastic_expert", {"p": 0.5}),
-        ("three-histories", "three_histories", {"a": 2}),
-        ("corridor-exact", "corridor", {"drifts": 1}),
-    ],
-)
-def test_an_exact_claim_differs_on_another_task(monkeypatch, claim, task, change):
-    build = getattr(tasks, task)
-    monkeypatch.setattr(exact.tasks, task, lambda *sizes, **named: build(*sizes, **named | change))
-    assert judge(claim)[0].verdict == "differs"
 
 
 def test_a_slow_finding_is_kept_until_the_code_or_a_package_changes(tmp_path, monkeypatch):

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from bmem.measure.trends import log_odds_slope, slope_interval
-from bmem.runs.claims import Finding, Loader, rule
-from bmem.runs.results import Runs
+from bmem.runs.claims import Loader, rule
+from bmem.runs.grades import Evidence, bits, fails, near, passes, span, success, untested
+from bmem.runs.results import Count, Runs
 from bmem.runs.rules.anticipation import FROZEN_BETA, cell, reported
-from bmem.runs.rules.modes import RELIABLE, span
+from bmem.runs.rules.method import RELIABLE, changes
 
 SETTINGS: dict[str, dict[str, int]] = {
     "gap 6": {"gap2": 6},
@@ -22,6 +23,20 @@ SETTINGS: dict[str, dict[str, int]] = {
 def five_settings(load: Loader, learner: str) -> dict[str, Runs]:
     beta = 1e-3 if learner == "plain" else FROZEN_BETA
     return {name: cell(load, learner=learner, beta=beta, **given) for name, given in SETTINGS.items()}
+
+
+def plain_variants(load: Loader) -> dict[str, dict[str, Runs]]:
+    """For each setting, the plain learner with each kind of code that was run."""
+    either = ["sphere", "tanh"]
+    return {name: cell(load, geometry=either, **given).by("geometry") for name, given in SETTINGS.items()}
+
+
+def best_plain(load: Loader) -> dict[str, Runs]:
+    """The paper's reference is its best plain variant, chosen by success in closed loop."""
+    return {
+        name: max(variants.values(), key=lambda runs: runs.mean("success"))
+        for name, variants in plain_variants(load).items()
+    }
 
 
 def pooled(groups: dict[str, Runs]) -> Runs:
@@ -41,122 +56,227 @@ def delay_rows(load: Loader) -> list[dict[str, Any]]:
     return rows
 
 
-def controls(load: Loader) -> dict[str, Runs]:
-    names = {
-        name: cell(load, gap2=20, learner=name) for name in ("imitator-state", "curriculum", "refinement")
+def placements(load: Loader) -> dict[str, dict[int, Count]]:
+    """For each kind of code and each second gap, the plain seeds that still had the slot at the placement."""
+    runs = cell(load, geometry=["sphere", "tanh"], gap2=[6, 10, 20])
+    return {
+        geometry: {gap: group.count(lambda r: r["relaxed"]) for gap, group in sorted(kind.by("gap2").items())}
+        for geometry, kind in runs.by("geometry").items()
     }
-    return names | {"longer training": cell(load, gap2=20, updates=6000)}
+
+
+def controls(load: Loader) -> dict[str, Runs]:
+    names = "teacher-state", "imitator-state", "curriculum", "refinement"
+    groups = {name: cell(load, gap2=20, learner=name) for name in names}
+    return groups | {"longer training": cell(load, gap2=20, updates=6000)}
 
 
 @rule("forecast-acquisition")
-def forecast_acquisition(load: Loader) -> Finding:
-    groups = five_settings(load, "forecast")
-    rates = [runs.passing.mean("rate", at="gap1") for runs in groups.values()]
-    taught = pooled(groups)
-    informed, plain = (pooled(five_settings(load, name)).count().fraction for name in ("informed", "plain"))
-    ours = (
-        f"Event-agnostic, with our head: {taught.count().fraction} sufficient at {span(rates)} bits; "
-        f"task-informed {informed}; plain {plain}"
+def forecast_acquisition(load: Loader) -> Evidence:
+    groups, informed, plain = (
+        five_settings(load, "forecast"),
+        five_settings(load, "informed"),
+        best_plain(load),
     )
-    return ours, taught.count().share >= 32 / 40 and all(abs(rate - 2) <= 0.15 for rate in rates)
+    rates = [runs.passing.mean("rate", at="gap1") for runs in groups.values()]
+    taught, offset = pooled(groups), cell(load, gap2=20, learner="offset").count()
+    untried = [name for name, variants in plain_variants(load).items() if "tanh" not in variants]
+
+    def listed(results: dict[str, Runs]) -> str:
+        return (
+            f"{pooled(results).count().fraction} ({', '.join(r.count().fraction for r in results.values())})"
+        )
+
+    return Evidence(
+        f"Event-agnostic, with our head: {listed(groups)} sufficient at {span(rates)} bits; with the paper's "
+        f"head, {offset.fraction} at gap 20; task-informed {listed(informed)}; "
+        f"the best plain variant {listed(plain)}",
+        {
+            "32 seeds in 40 pass": taught.count().share >= 32 / 40,
+            "sufficient codes carry two bits": all(abs(rate - 2) <= 0.15 for rate in rates),
+            **{
+                f"forecasts work, and beat plain, at {name}": runs.count().works
+                and runs.count().beats(plain[name].count())
+                for name, runs in groups.items()
+            },
+        },
+        [
+            passes("event-agnostic", taught.count(), 36, 40),
+            passes("the paper's head at gap 20", offset, 8),
+            bits("in the first gap", rates, (2, 2.04)),
+            passes("task-informed", pooled(informed).count(), 37, 40),
+            fails("the best plain variant", pooled(plain).count(), 6, 40),
+            *(untested(f"plain with tanh codes at {name}") for name in untried),
+        ],
+        changes(taught),
+    )
 
 
 @rule("delay-hurts")
-def delay_hurts(load: Loader) -> Finding:
-    rows, attention = delay_rows(load), cell(load, gap2=20, learner="attention").mean("success")
+def delay_hurts(load: Loader) -> Evidence:
+    """The paper's fit sets the grasp against the placement, so the placement must also fall by itself."""
+    rows, attention = delay_rows(load), cell(load, gap2=20, learner="attention")
     distances, passed, clusters = (
         [row[key] for row in rows] for key in ("distance", "passed", "configuration")
     )
     slope, (low, high) = log_odds_slope(distances, passed), slope_interval(distances, passed, clusters)
-    ours = (
-        f"Over {len(rows) // 2} runs the log-odds change by {slope:+.3f} a step ({low:+.2f} to {high:+.2f}, "
-        f"clustered by configuration); attention succeeds {attention:.2f} at gap 20"
+    kept = placements(load)
+    falling = [
+        geometry for geometry, counts in kept.items() if counts[6].works and counts[6].beats(counts[20])
+    ]
+    alone = " and ".join(
+        f"from {counts[6].fraction} to {counts[20].fraction} with {name} codes"
+        for name, counts in kept.items()
     )
-    return ours, high < 0 and attention >= 0.85
+    return Evidence(
+        f"Over {len(rows) // 2} runs the log-odds change by {slope:+.3f} a step ({low:+.2f} to {high:+.2f}, "
+        f"clustered by configuration), grasp and placement together. From gap 6 to 20 the placement alone "
+        f"goes {alone}. Attention succeeds {attention.mean('success'):.2f} at gap 20",
+        {
+            "the pooled slope is negative": high < 0,
+            "the same decision fails more often after a longer wait": bool(falling),
+            "attention does the task": attention.mean("strict_success") >= 0.85,
+        },
+        [
+            near("the slope", slope, -0.146, 0.05),
+            success("of attention", attention.mean("success"), (0.88, 1)),
+        ],
+        changes(cell(load, geometry=falling[0])) if falling and "sphere" not in falling else [],
+    )
 
 
 @rule("teacher-state")
-def teacher_state(load: Loader) -> Finding:
-    forecast = five_settings(load, "forecast")["gap 20"].count()
-    counts = {name: runs.count() for name, runs in controls(load).items()}
+def teacher_state(load: Loader) -> Evidence:
+    """We do not know which teacher the authors copied, so both count."""
+    groups, control = controls(load), five_settings(load, "informed")["gap 20"].count()
+    counts = {name: runs.count() for name, runs in groups.items()}
     listed = ", ".join(f"{name} {count.fraction}" for name, count in counts.items())
-    first = cell(load, gap2=20, learner="teacher-state").count()
-    ours = (
-        f"At gap 20: {listed}; forecasts {forecast.fraction}. That is a second attempt: copying the "
-        f"forecaster's state, and not an imitator's, gave {first.fraction}"
+    return Evidence(
+        f"At gap 20: {listed}; task-informed forecasts {control.fraction}. teacher-state copies the "
+        "forecaster, and imitator-state a Transformer that only imitates",
+        {f"{name} fails": count.fails_beside(control, at_most=2 / 8) for name, count in counts.items()},
+        [fails(name, count, 2 if name.endswith("state") else 1) for name, count in counts.items()],
+        changes(*groups.values()),
+        attempts=[groups["teacher-state"], groups["imitator-state"]],
     )
-    return ours, forecast.works and all(map(forecast.beats, counts.values()))
 
 
 @rule("codebook-slack")
-def codebook_slack(load: Loader) -> Finding:
-    groups = load("hidden-modes").where(task="readout-3", learner="informed").by("size")
-    small, middle, large = (groups[size].count() for size in (8, 16, 24))
-    rates = [runs.passing.mean("rate", at="gap1") for runs in groups.values() if len(runs.passing)]
-    ours = f"Readout-3: {small.fraction} at K = 8, {middle.fraction} at 16, {large.fraction} at 24"
-    ours += f"; sufficient codes carry {span(rates)} bits" if rates else ""
-    rises = large.works and large.beats(small) and small.share <= middle.share <= large.share
-    return ours, rises and all(abs(rate - 3) <= 0.25 for rate in rates)
+def codebook_slack(load: Loader) -> Evidence:
+    runs = load("hidden-modes").where(task="readout-3", learner="informed", size=[8, 16, 24])
+    small, middle, large = (runs.where(size=size).count() for size in (8, 16, 24))
+    rates = [
+        group.passing.mean("rate", at="gap1") for group in runs.by("size").values() if len(group.passing)
+    ]
+    return Evidence(
+        f"Readout-3: {small.fraction} at K = 8, {middle.fraction} at 16, {large.fraction} at 24; "
+        f"sufficient codes carry {span(rates)} bits",
+        {
+            "16 codes do better than 8": middle.beats(small),
+            "24 codes do better than 16": large.works and large.beats(middle),
+            "sufficient codes carry three bits": all(abs(rate - 3) <= 0.25 for rate in rates),
+        },
+        [
+            fails("K = 8", small, 0, 24),
+            passes("K = 16", middle, 15, 24),
+            passes("K = 24", large, 23, 24),
+            bits("in the first gap", rates, (2.99, 3.17)),
+        ],
+        changes(runs),
+    )
 
 
 @rule("four-bit-join")
-def four_bit_join(load: Loader) -> Finding:
+def four_bit_join(load: Loader) -> Evidence:
     two = five_settings(load, "informed")["gap 6"].count()
     small, large = (cell(load, learner="informed", classes=4, size=size).count() for size in (None, 64))
-    ours = f"Four bits: {small.fraction} at K = 16 and {large.fraction} at 64; two bits: {two.fraction}"
-    return ours, two.share >= RELIABLE and two.beats(small) and two.beats(large)
+    return Evidence(
+        f"Four bits: {small.fraction} at K = 16 and {large.fraction} at 64; two bits: {two.fraction}",
+        {
+            "four bits are learned with 64 codes": large.beats(small),
+            "they are not learned with 16": small.fails_beside(two),
+            "two bits are more reliable": two.share >= RELIABLE and two.beats(large),
+        },
+        [fails("K = 16", small, 0), passes("K = 64", large, 2)],
+    )
 
 
-def _at_both_betas(runs: Runs) -> str:
-    return " and ".join(runs.where(beta=beta).count().fraction for beta in (FROZEN_BETA, 1e-3))
+def _at_both_betas(runs: Runs) -> list[Runs]:
+    return [runs.where(beta=beta) for beta in (FROZEN_BETA, 1e-3)]
 
 
 @rule("sparse-supervision")
-def sparse_supervision(load: Loader) -> Finding:
-    second, fourth = (cell(load, gap2=20, learner="informed", stride=n).count() for n in (2, 4))
-    earlier = [_at_both_betas(cell(load, gap2=20, learner="forecast", stride=n)) for n in (2, 4)]
-    ours = (
+def sparse_supervision(load: Loader) -> Evidence:
+    runs, agnostic = (cell(load, gap2=20, learner=name, stride=[2, 4]) for name in ("informed", "forecast"))
+    second, fourth = (runs.where(stride=n).count() for n in (2, 4))
+    others = [agnostic.where(stride=n).count().fraction for n in (2, 4)]
+    return Evidence(
         f"Task-informed supervision at every second step gives {second.fraction}, and at every fourth "
-        f"{fourth.fraction}. That is a third attempt: at two rate weights, thinning the event-agnostic "
-        f"forecast gave {earlier[0]} at every second step and {earlier[1]} at every fourth"
+        f"{fourth.fraction}; at two rate weights, our event-agnostic head gives {' and '.join(others)}",
+        {"every second step will do": second.share >= 5 / 8, "every fourth will do": fourth.share >= 5 / 8},
+        [passes("every second step", second, 8), passes("every fourth", fourth, 7)],
+        changes(runs),
+        attempts=[*_at_both_betas(agnostic), runs],
     )
-    return ours, min(second.share, fourth.share) >= 5 / 8
 
 
 @rule("cheap-teachers")
-def cheap_teachers(load: Loader) -> Finding:
-    brief = cell(load, gap2=20, learner="informed", teacher=100, teacher_batch=256).count()
-    recorded = five_settings(load, "informed")["gap 20"].count()
-    earlier = _at_both_betas(cell(load, gap2=20, learner="informed", teacher=100))
-    ours = (
-        f"{brief.fraction} with a 100-step forecaster at the paper's batch size, {recorded.fraction} with "
-        f"recorded actions. That is a third attempt: at two rate weights, batches of 16 gave {earlier}"
+def cheap_teachers(load: Loader) -> Evidence:
+    runs, starved = (
+        cell(load, gap2=20, learner="informed", teacher=100, teacher_batch=n) for n in (256, None)
     )
-    return ours, min(brief.share, recorded.share) >= 5 / 8
+    brief, recorded = runs.count(), five_settings(load, "informed")["gap 20"].count()
+    return Evidence(
+        f"{brief.fraction} with a 100-step forecaster at the paper's batch size ({starved.count().fraction} "
+        f"with batches of 16, over two rate weights), {recorded.fraction} with recorded actions",
+        {
+            "a brief forecaster will do": brief.share >= 5 / 8,
+            "recorded actions will do": recorded.share >= 5 / 8,
+        },
+        [passes("a 100-step forecaster", brief, 8), passes("recorded actions", recorded, 7)],
+        changes(runs),
+        attempts=[*_at_both_betas(starved), runs],
+    )
 
 
 @rule("strict-read-side")
-def strict_read_side(load: Loader) -> Finding:
-    runs = load("read-side")
+def strict_read_side(load: Loader) -> Evidence:
     counts = {
-        design: [group.where(learner=name).count() for name in ("informed", "plain")]
-        for design, group in runs.by("design").items()
+        f"{design} at gap {gap}": [runs.where(learner=name).count() for name in ("informed", "plain")]
+        for (design, gap), runs in load("read-side").by("design", "gap2").items()
     }
-    ours = "; ".join(
-        f"{design}: {informed.fraction} with supervision and {plain.fraction} without"
-        for design, (informed, plain) in counts.items()
-    )
-    return ours.capitalize(), all(
-        informed.works and informed.beats(plain) for informed, plain in counts.values()
+    listed = "; ".join(f"{name} {one.fraction} and {other.fraction}" for name, (one, other) in counts.items())
+    return Evidence(
+        f"With supervision and without: {listed}",
+        {
+            f"supervision works, and beats plain, for {name}": informed.works and informed.beats(plain)
+            for name, (informed, plain) in counts.items()
+        },
+        [
+            *(passes(f"supervised, {name}", informed, 16, 16) for name, (informed, _) in counts.items()),
+            *(fails(f"plain, {name}", plain, 0) for name, (_, plain) in counts.items()),
+        ],
     )
 
 
 @rule("large-modes")
-def large_modes(load: Loader) -> Finding:
+def large_modes(load: Loader) -> Evidence:
+    """The relaxed gate passes a code that has lost the side, so rates are those of the full gate."""
     groups = {modes: cell(load, learner="forecast", modes=modes) for modes in (16, 32, 512)}
     counts = {modes: runs.count(lambda record: record["relaxed"]) for modes, runs in groups.items()}
-    kept = [runs.keep(lambda record: record["relaxed"]) for runs in groups.values()]
-    rates = [runs.mean("rate", at="gap1") for runs in kept if len(runs)]
-    ours = "The relaxed gate passes " + ", ".join(f"{c.fraction} at M = {m}" for m, c in counts.items())
-    ours += f", at {span(rates)} bits" if rates else ""
-    return ours, counts[16].works and counts[16].beats(counts[512]) and all(abs(r - 2) <= 0.3 for r in rates)
+    rates = [groups[modes].passing.mean("rate", at="gap1") for modes in (16, 32)]
+    listed = ", ".join(f"{count.fraction} at M = {modes}" for modes, count in counts.items())
+    full = ", ".join(runs.count().fraction for runs in groups.values())
+    return Evidence(
+        f"The relaxed gate passes {listed}, and the full gate {full}; through M = 32, sufficient codes carry "
+        f"{span(rates)} bits",
+        {
+            "sufficient codes carry two bits": all(abs(rate - 2) <= 0.15 for rate in rates),
+            **{
+                f"more seeds pass at M = {m} than at 512": counts[m].works and counts[m].beats(counts[512])
+                for m in (16, 32)
+            },
+        },
+        [bits("through M = 32", rates, 2), fails("the relaxed gate at M = 512", counts[512], 3)],
+        changes(*groups.values()),
+    )

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from bmem.runs.claims import Finding, Loader, rule
+from bmem.runs.claims import Loader, rule
+from bmem.runs.grades import Evidence, Number, bits, fails, near, passes, span, success
 from bmem.runs.records import Record, phases_of
 from bmem.runs.results import Runs
-from bmem.runs.rules.modes import RELIABLE, span
+from bmem.runs.rules.method import RELIABLE, changes, does_better
 
 GAPS = {"gap1": 2, "gap2": 1}
 LARGEST_LEAK = 0.008
@@ -31,9 +32,9 @@ def reported(load: Loader) -> Runs:
     return load("anticipation").where(tuning=False)
 
 
-def cell(load: Loader, **changes: object) -> Runs:
+def cell(load: Loader, **given: object) -> Runs:
     """The reported runs that differ from the plain learner on the usual task in these parameters alone."""
-    return reported(load).where(**USUAL | changes)
+    return reported(load).where(**USUAL | given)
 
 
 def plain(load: Loader) -> Runs:
@@ -66,89 +67,138 @@ def low_rate_flag(record: Record) -> bool:
     return places_correctly(record) and bool(in_gap(record, "rate", "gap2").mean() < 0.9)
 
 
-def _staircase(runs: Runs) -> Finding:
-    groups = runs.by("gap2", "beta").values()
-    rates = {gap: [group.passing.mean("rate", at=gap) for group in groups] for gap in GAPS}
-    successes = [group.mean("success") for group in groups]
-    ours = (
-        f"{runs.count().fraction} seeds pass, with {span(rates['gap1'])} bits before the grasp and "
-        f"{span(rates['gap2'])} after; success {span(successes)}"
-    )
-    on_staircase = all(abs(rate - GAPS[gap]) <= 0.15 for gap in GAPS for rate in rates[gap])
-    return ours, on_staircase and all(g.count().share >= RELIABLE for g in groups) and min(successes) >= 0.9
-
-
 @rule("aprime-staircase")
-def aprime_staircase(load: Loader) -> Finding:
+def aprime_staircase(load: Loader) -> Evidence:
     informed = cell(load, learner="informed", gap2=[6, 20])
-    ours, agrees = _staircase(informed.where(beta=FROZEN_BETA))
-    first = _staircase(informed.where(beta=[1e-3, 2e-3]))[0]
-    return (
-        f"At gaps 6 and 20, {ours}. That is a second attempt. In the first, at lower rate weights, {first}",
-        agrees,
+    earlier, runs = informed.where(beta=[1e-3, 2e-3]), informed.where(beta=FROZEN_BETA)
+    groups = runs.by("gap2")
+    rates = {gap: [group.passing.mean("rate", at=gap) for group in groups.values()] for gap in GAPS}
+    loose, strict = (
+        [group.mean(field) for group in groups.values()] for field in ("success", "strict_success")
+    )
+    gentler = [group.passing.mean("rate", at="gap2") for group in earlier.by("gap2", "beta").values()]
+    return Evidence(
+        f"At gaps 6 and 20, {runs.count().fraction} seeds pass, with {span(rates['gap1'])} bits before the "
+        f"grasp and {span(rates['gap2'])} after ({span(gentler)} at lower rate weights); "
+        f"success {span(loose)}, and strictly {span(strict)}",
+        {
+            "6 seeds in 8 pass at each gap": all(g.count().share >= RELIABLE for g in groups.values()),
+            "two bits, then one": all(abs(rate - GAPS[gap]) <= 0.15 for gap in GAPS for rate in rates[gap]),
+            "the policies do the task": min(strict) >= 0.9,
+        },
+        [
+            bits("before the grasp", rates["gap1"], (2.03, 2.09)),
+            bits("after it", rates["gap2"], 1),
+            success("by gap", loose, (0.96, 1)),
+            *(passes(f"gap {gap}", group.count(), 8) for gap, group in groups.items()),
+        ],
+        changes(runs),
+        attempts=[earlier, runs],
     )
 
 
 @rule("plain-trajectories")
-def plain_trajectories(load: Loader) -> Finding:
-    runs = plain(load)
-    failed = runs.keep(lambda record: not record["sufficient"])
-    low = failed.count(
-        lambda r: any(in_gap(r, "rate", gap).mean() < bits - 0.1 for gap, bits in GAPS.items())
+def plain_trajectories(load: Loader) -> Evidence:
+    sphere, tanh = (cell(load, geometry=name) for name in ("sphere", "tanh"))
+    runs = sphere if len(sphere.passing) else tanh
+
+    def below(record: Record) -> bool:
+        return any(in_gap(record, "rate", gap).mean() < needed - 0.1 for gap, needed in GAPS.items())
+
+    low = runs.keep(lambda record: not record["sufficient"]).count(below)
+    return Evidence(
+        f"Plain training passes {sphere.count().fraction} with unit-length codes and {tanh.count().fraction} "
+        f"with the corridor's; {low.fraction} failed seeds of the {'first' if runs is sphere else 'second'} "
+        "kind are below the requirement in a gap",
+        {"some seeds pass": len(runs.passing) > 0, "a failed seed is below the requirement": low.passed > 0},
+        changes=changes(runs),
+        attempts=[] if runs is sphere else [sphere, tanh],
     )
-    shapes = {"sphere": "unit-length codes", "tanh": "the corridor's codes"}
-    counts = " and ".join(f"{g.count().fraction} with {shapes[n]}" for n, g in runs.by("geometry").items())
-    ours = f"Plain training passes {counts}; {low.fraction} failed seeds are below the requirement in a gap"
-    return ours, runs.count().passed > 0 and low.passed > 0
 
 
 @rule("estimator-controls")
-def estimator_controls(load: Loader) -> Finding:
+def estimator_controls(load: Loader) -> Evidence:
     runs = audited(load)
     shift, most = runs.values("miller_madow_shift").max(), max(map(excess, plain(load)))
     counts = [sum(record["thresholds"][level] for record in runs) for level in ("0.8", "0.9", "0.95")]
-    ours = (
+    steady = counts[1] > 0 and all(abs(count - counts[1]) <= 0.05 * counts[1] for count in counts)
+    return Evidence(
         f"Miller-Madow moves sufficiency by at most {shift:.3f}; of {len(runs)} runs, {counts[0]}, "
         f"{counts[1]} and {counts[2]} pass at the three thresholds; finer bins explain at most {most:.2f} "
-        f"bit of a plain code beyond the null"
+        f"bit of a plain code beyond the null",
+        {
+            "Miller-Madow moves sufficiency little": shift <= 0.03,
+            "the thresholds agree": steady,
+            "finer bins explain at most 0.1 bit": most <= 0.1,
+        },
+        [
+            near("Miller-Madow's shift", shift, (0, 0.014), 0),
+            bits("that finer bins explain", most, (0, 0.08)),
+        ],
+        changes(runs),
     )
-    steady = counts[1] > 0 and all(abs(count - counts[1]) <= 0.05 * counts[1] for count in counts)
-    return ours, bool(shift <= 0.03) and steady and most <= 0.1
 
 
 @rule("gate-sensitivity")
-def gate_sensitivity(load: Loader) -> Finding:
-    runs = audited(load)
-    lenient = runs.count(lambda record: record["relaxed"] and not record["sufficient"])
-    ours = (
-        f"Of {len(runs)} runs, {runs.count(lambda record: record['relaxed']).passed} pass the relaxed gate "
-        f"and {runs.count().passed} the full one; {lenient.passed} pass the relaxed gate alone"
+def gate_sensitivity(load: Loader) -> Evidence:
+    runs = audited(load).where(geometry="sphere")
+    lenient = runs.keep(lambda record: record["relaxed"] and not record["sufficient"])
+    return Evidence(
+        f"Of {len(runs)} runs with unit-length codes, {runs.count(lambda record: record['relaxed']).passed} "
+        f"pass the relaxed gate and {runs.count().passed} the full one; {len(lenient)} pass the relaxed gate "
+        f"alone, with success {lenient.mean('success'):.2f} (strictly {lenient.mean('strict_success'):.2f})",
+        {"a run passes the relaxed gate alone": len(lenient) > 0, "a run passes both": len(runs.passing) > 0},
     )
-    return ours, lenient.passed > 0 and runs.count().passed > 0
 
 
 @rule("injected-leak")
-def injected_leak(load: Loader) -> Finding:
+def injected_leak(load: Loader) -> Evidence:
     clean, leaky = cell(load), cell(load, leak=LARGEST_LEAK)
     correct = leaky.keep(places_correctly)
     flagged = correct.count(low_rate_flag)
     false_alarm, probe = clean.records[0]["probe"], leaky.records[0]["probe"]
-    ours = (
+    return Evidence(
         f"An 8 mm leak takes success from {clean.mean('success'):.2f} to {leaky.mean('success'):.2f}; "
         f"{len(correct)}/{len(leaky)} policies then find the slot, and the flag catches {flagged.passed} of "
-        f"them; the probe's accuracy goes from {false_alarm['accuracy']:.2f} to {probe['accuracy']:.2f}"
+        f"them; the probe's accuracy goes from {false_alarm['accuracy']:.2f} to {probe['accuracy']:.2f}",
+        {
+            "the leak raises success": does_better(leaky, clean),
+            # A flag cannot miss a leak that no policy uses.
+            "the flag misses most policies that use it": leaky.count(places_correctly).works
+            and flagged.share < 0.5,
+            "the probe finds the leak, and no other": probe["found"] and not false_alarm["found"],
+        },
+        [fails("runs flagged", leaky.count(low_rate_flag), 1, 96)],
+        changes(clean, leaky),
     )
-    used = leaky.count(places_correctly).works  # A flag cannot miss a leak that no policy uses.
-    return ours, used and flagged.share < 0.5 and probe["found"] and not false_alarm["found"]
 
 
 @rule("fresh-recordings")
-def fresh_recordings(load: Loader) -> Finding:
+def fresh_recordings(load: Loader) -> Evidence:
     task_a = load("hidden-modes").where(task="task-a", tuning=False)
-    groups = {"Task A": task_a.where(learner="plain"), "A′": cell(load, learner="informed", gap2=[6, 20])}
-    groups["identification"] = task_a.where(learner="identification")
-    same = {
-        name: runs.count(lambda r: r["sufficient"] == r["sufficient_again"]) for name, runs in groups.items()
+    steady = {
+        "Task A": task_a.where(learner="plain"),
+        "event-agnostic A′": cell(load, learner="forecast", gap2=[6, 10, 20], modes=[None, 16, 32]),
     }
-    ours = "Verdicts kept on a second recording: " + ", ".join(f"{n} {c.fraction}" for n, c in same.items())
-    return ours, all(same[name].share >= 0.9 and groups[name].count().works for name in ("Task A", "A′"))
+    fickle = {
+        "identification": task_a.where(learner="identification"),
+        "512 modes shown": cell(load, learner="forecast", modes=512),
+    }
+    same = {
+        name: runs.count(lambda record: record["sufficient"] == record["sufficient_again"])
+        for name, runs in (steady | fickle).items()
+    }
+    return Evidence(
+        "Verdicts kept on a second recording: " + ", ".join(f"{n} {c.fraction}" for n, c in same.items()),
+        {
+            f"{name} passes, and keeps its verdicts": runs.count().works and same[name].share >= 0.9
+            for name, runs in steady.items()
+        },
+        [
+            Number(
+                f"{name} keeps {same[name].fraction} verdicts, and the paper loses some", same[name].share < 1
+            )
+            for name in fickle
+        ],
+        changes(*steady.values()),
+    )

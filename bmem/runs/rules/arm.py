@@ -10,7 +10,11 @@ import numpy as np
 
 from bmem.exact.solver import certify
 from bmem.probes import survey
-from bmem.runs.claims import Finding, simulated
+from bmem.runs.claims import Finding, Loader, rule, simulated
+from bmem.runs.grades import Evidence, Number
+from bmem.runs.memo import remembered
+from bmem.runs.results import NotRun, Runs
+from bmem.runs.rules.acquisition import five_settings, pooled
 from bmem.runs.rules.exact import listed
 from bmem.tasks import arm
 from bmem.tasks.arm.installation import require_mujoco
@@ -67,8 +71,8 @@ def binner_agreement() -> Finding:
     return f"{text} in {len(TASKS)} tasks", bool(shares.min() >= 0.99)
 
 
-@simulated("no-leaks")
-def no_leaks() -> Finding:
+@remembered
+def expert_leaks() -> Finding:
     names = "A′", "Task A", "Weighing"  # Probes are slow, and the Readout tasks move as A′ does.
     with one_thread():
         checks = [check for name in names for check in survey(recordings()[name])]
@@ -81,3 +85,39 @@ def no_leaks() -> Finding:
         f"the weakest of {len(controls)} controls scores {min(controls):.2f}"
     )
     return text, all(check.passed for check in checks)
+
+
+def policies_by_task(load: Loader) -> dict[str, Runs]:
+    """The runs that the paper's results on each task are judged by."""
+    modes = load("hidden-modes")
+    return {
+        "A′": pooled(five_settings(load, "forecast")),
+        "Task A": modes.where(task="task-a", learner="plain"),
+        "Readout-2": modes.where(task="readout-2", learner="plain"),
+        "Readout-3": modes.where(task="readout-3", learner="informed"),
+        "weighing": load("weighing").where(learner="informed", wobble=None),
+    }
+
+
+@rule("no-leaks")
+def no_leaks(load: Loader) -> Evidence:
+    """No record has the paper's own body probe, which takes a policy's episodes and two classes."""
+    text, clean = expert_leaks()
+    try:
+        leaning = {
+            n: r.passing.count(lambda each: each["body_memory"]) for n, r in policies_by_task(load).items()
+        }
+    except NotRun:
+        leaning = {}
+    if leaning:
+        listed = ", ".join(f"{count.fraction} on {name}" for name, count in leaning.items())
+        text += f". In sufficient policies' own episodes the body tells a class in {listed}"
+    return Evidence(
+        text,
+        {"the expert's episodes have no leak, and the controls are read": clean},
+        [
+            Number(f"the body tells a class in {c.fraction} policies on {name}, against none", c.passed == 0)
+            for name, c in leaning.items()
+        ],
+        ["our body probe takes any number of classes, and the expert's episodes decide, not a policy's"],
+    )

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from bmem.measure.trends import log_odds_slope
-from bmem.runs.claims import Finding, Loader, rule
+from bmem.runs.claims import Loader, rule
+from bmem.runs.grades import Evidence, Number, bits, fails, near, passes, span, untested
 from bmem.runs.results import Runs
 
 DEFAULT = {"modes": 16, "drifts": 1, "gap1": 3, "gap2": 6, "learner": "plain", "size": 16, "beta": 0.01}
@@ -20,71 +19,121 @@ def corridor(runs: Runs, **changes: object) -> Runs:
 
 
 @rule("corridor-rates")
-def corridor_rates(load: Loader) -> Finding:
+def corridor_rates(load: Loader) -> Evidence:
     runs = corridor(load("corridor"), modes=[4, 16, 64])
-    first, second = (
-        np.array([g.passing.mean("rate", at=h) for g in runs.by("modes").values()]) for h in HALLS
+    groups = runs.by("modes").values()
+    first, second = ([group.passing.mean("rate", at=hall) for group in groups] for hall in HALLS)
+    return Evidence(
+        f"{runs.count().fraction} plain seeds pass, with {span(first)} bits in hall 1 for M = 4, 16, 64, "
+        f"and {span(second)} in hall 2, where 1 is needed",
+        {
+            "half of the seeds pass at every M": all(group.count().works for group in groups),
+            "two bits in hall 1": all(abs(rate - 2) <= 0.15 for rate in first),
+            "a surplus in hall 2": all(rate > 1.15 for rate in second),
+        },
+        [bits("in hall 1", first, (2, 2.07))],
     )
-    ours = (
-        f"{runs.count().fraction} plain seeds pass, with {first.min():.2f}-{first.max():.2f} bits in hall 1 "
-        f"for M = 4, 16, 64, and {second.min():.2f}-{second.max():.2f} in hall 2, where 1 is needed"
-    )
-    return ours, runs.count().works and bool((abs(first - 2) <= 0.15).all())
 
 
 @rule("corridor-distance")
-def corridor_distance(load: Loader) -> Finding:
+def corridor_distance(load: Loader) -> Evidence:
     plain = corridor(load("corridor"), gap2=[1, 6, 10, 20])
     slope = log_odds_slope([r["parameters"]["gap2"] for r in plain], [r["sufficient"] for r in plain])
-    near, far = plain.where(gap2=1).count(), plain.where(gap2=20).count()
+    short, long = plain.where(gap2=1).count(), plain.where(gap2=20).count()
     scaffold = corridor(load("corridor"), gap2=20, learner="scaffold-future").count()
-    ours = (
-        f"Plain learning goes from {near.fraction} to {far.fraction} ({slope:+.2f} per step); "
-        f"the scaffold passes {scaffold.fraction} at the longest distance"
+    return Evidence(
+        f"Plain learning goes from {short.fraction} to {long.fraction} ({slope:+.2f} per step); "
+        f"the scaffold passes {scaffold.fraction} at the longest distance",
+        {
+            "plain learning fails with distance": slope < 0 and short.works and short.beats(long),
+            "the scaffold beats it at the longest": scaffold.works and scaffold.beats(long),
+        },
+        [near("the slope", slope, -0.11, 0.05), passes("the scaffold", scaffold, 8)],
     )
-    return ours, slope < 0 and near.works and near.beats(
-        far
-    ) and scaffold.works and scaffold.share >= far.share
 
 
 @rule("corridor-drift")
-def corridor_drift(load: Loader) -> Finding:
+def corridor_drift(load: Loader) -> Evidence:
     behavioral = corridor(load("corridor"), drifts=[3, 5, 7], learner=["plain", "future"])
-    inverse = corridor(load("corridor"), drifts=[3, 5, 7], learner="inverse")
-    kept, hoarded = behavioral.passing.mean("drift", at=HALLS), inverse.mean("drift", at=HALLS)
-    control = max((g.count() for g in behavioral.by("drifts", "learner").values()), key=lambda c: c.share)
-    ours = (
-        f"Behavioral codes pass {behavioral.count().fraction} (best cell {control.fraction}) and then keep "
-        f"{kept:.2f} bit of drift; inverse-only keeps {hoarded:.2f} and passes {inverse.count().fraction}"
+    inverse = corridor(load("corridor"), drifts=[3, 5, 7], learner="inverse").by("drifts")
+    kept = {w: runs.passing.mean("drift", at=HALLS) for w, runs in behavioral.by("drifts").items()}
+    hoarded = {w: runs.mean("drift", at=HALLS) for w, runs in inverse.items()}
+    control = {
+        w: max((group.count() for group in runs.by("learner").values()), key=lambda count: count.share)
+        for w, runs in behavioral.by("drifts").items()
+    }
+    counts = {w: runs.count() for w, runs in inverse.items()}
+
+    def failure(w: int) -> Number:
+        if w not in counts:
+            return untested(f"inverse-only at W = {w}")
+        if not control[w].works:
+            return Number(
+                f"inverse-only at W = {w}, where the control passes only {control[w].fraction}", False
+            )
+        return fails(f"inverse-only at W = {w}", counts[w], 0)
+
+    listed = ", ".join(
+        f"{c.fraction} at W = {w} (the best control {control[w].fraction})" for w, c in counts.items()
     )
-    return ours, hoarded - kept >= 0.1 and inverse.count().fails_beside(control)
+    return Evidence(
+        f"Behavioral codes pass {behavioral.count().fraction} and then keep {span(kept.values())} bit of "
+        f"drift; inverse-only keeps {span(hoarded.values())} and passes {listed}",
+        {
+            "inverse-only keeps more drift at each W": all(hoarded[w] - kept[w] >= 0.1 for w in hoarded),
+            "it fails at each W": all(count.share <= 1 / 8 for count in counts.values()),
+            "it fails beside a control that works": any(counts[w].fails_beside(control[w]) for w in counts),
+        },
+        [
+            bits("of drift in behavioral codes", kept.values(), (0, 0.08)),
+            bits("of drift in inverse-only", hoarded.values(), (0.3, 0.71)),
+            *map(failure, control),
+        ],
+    )
 
 
 @rule("corridor-controls")
-def corridor_controls(load: Loader) -> Finding:
+def corridor_controls(load: Loader) -> Evidence:
     runs = load("corridor")
-    identification = corridor(runs, learner="identification", size=[16, 64], updates=[None, 6000])
-    first_small, first_large, small, large = (
-        identification.where(updates=n, size=size).count() for n in (None, 6000) for size in (16, 64)
-    )
+    hurried, full = (corridor(runs, learner="identification", size=[16, 64], updates=n) for n in (None, 6000))
+    small, large = (full.where(size=size).count() for size in (16, 64))
+    shorter = [hurried.where(size=size).count().fraction for size in (64, 16)]
     inverse = corridor(runs, learner="inverse", size=64).count()
     successful = corridor(runs, learner="bypass").keep(lambda record: record["success"] >= 0.99)
-    lowest = min(successful.values("rate", at="hall1"), default=math.nan)
+    usual = successful.where(quantisation=1.0)
+    lowest = min((usual or successful).values("rate", at="hall1"), default=math.nan)
     bypass = f"a successful bypass reads out {lowest:.2f} bits" if len(successful) else "no bypass succeeds"
-    ours = (
-        f"At K = 64 identification passes {large.fraction} ({small.fraction} at 16) on a second attempt, "
-        f"at the paper's updates and learning rate; the first, half as long, gave {first_large.fraction} "
-        f"({first_small.fraction}). Inverse-only passes {inverse.fraction}; {bypass}"
+    return Evidence(
+        f"At K = 64 identification passes {large.fraction} ({small.fraction} at 16), and with half the "
+        f"updates {shorter[0]} ({shorter[1]}). Inverse-only passes {inverse.fraction}; {bypass}",
+        {
+            "more codes help identification": large.beats(small),
+            "inverse-only still fails": inverse.fails_beside(corridor(runs).count()),
+            "a successful bypass reads out too little": lowest < 1.9,
+        },
+        [
+            passes("identification at K = 64", large, 4),
+            fails("identification at K = 16", small, 0),
+            fails("inverse-only", inverse, 0),
+            bits("that the bypass reads out", lowest, 1.5),
+        ],
+        [] if usual else ["the bypass succeeds only with a lighter quantisation loss"],
+        attempts=[hurried, full],
     )
-    return ours, large.beats(small) and inverse.fails_beside(corridor(runs).count()) and bool(lowest < 1.9)
 
 
 @rule("cue-corridor")
-def cue_corridor(load: Loader) -> Finding:
+def cue_corridor(load: Loader) -> Evidence:
     runs = load("cue-corridor")
     counts = {n: g.count() for n, g in sorted(runs.where(classes=4, learner="plain").by("length").items())}
     spare = [min(r["rate"][1:]) - math.log2(r["parameters"]["classes"]) for r in runs.passing]
     least = min(spare, default=math.nan)
     listed = ", ".join(f"{count.fraction} at {length}" for length, count in counts.items())
-    ours = f"Two-bit cue, by length: {listed}; the leanest sufficient code is {least:.2f} bits above log2 R"
-    return ours, counts[5].works and counts[5].beats(counts[80]) and least >= -0.05
+    return Evidence(
+        f"Two-bit cue, by length: {listed}; the leanest sufficient code is {least:.2f} bits above log2 R",
+        {
+            **{f"length 5 beats {n}": counts[5].works and counts[5].beats(counts[n]) for n in (40, 80)},
+            "no sufficient code is below the requirement": least >= -0.05,
+        },
+        [passes("length 5", counts[5], 6), *(fails(f"length {n}", counts[n], 0) for n in (40, 80))],
+    )

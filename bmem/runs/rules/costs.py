@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bmem.runs.claims import Finding, Loader, rule
+from bmem.runs.claims import Loader, rule
+from bmem.runs.grades import Evidence, near
 from bmem.runs.memo import remembered
 from bmem.runs.results import NotRun, Runs
 from bmem.runs.rules.acquisition import five_settings, pooled
@@ -46,7 +47,7 @@ def teacher_share(runs: Runs, sharing: bool = True) -> float:
 
 
 @rule("carrier-cost")
-def carrier_cost(load: Loader) -> Finding:
+def carrier_cost(load: Loader) -> Evidence:
     runs = pooled(five_settings(load, "forecast"))
     if find_spec("torch") is None:
         raise NotRun("torch is not installed")
@@ -57,4 +58,16 @@ def carrier_cost(load: Loader) -> Finding:
         f"{code[0]} to {code[1]}; the forecaster adds {teacher_share(runs):.0%} to a run when eight seeds "
         f"share it, and {teacher_share(runs, sharing=False):.0%} otherwise"
     )
-    return ours, attention[1] >= 30 * attention[0] and code[0] == code[1] and gru[0] == gru[1]
+    return Evidence(
+        ours,
+        {
+            "attention's state grows with the history": attention[1] >= 30 * attention[0],
+            "the carriers' states do not": code[0] == code[1] and gru[0] == gru[1],
+        },
+        [
+            near("kB of attention at step 33", attention[0] / 1000, 8.2, 0.05),
+            near("kB of attention at step 1,024", attention[1] / 1000, 262, 0.5),
+            near("bytes of a carrier", [code[1], gru[1]], (128, 129), 0),
+            near("per cent that a run's own forecaster adds", 100 * teacher_share(runs, False), 1.5, 1.5),
+        ],
+    )

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from bmem.probes.leaks import Leak, observation_leak
 from bmem.runs.claims import Finding, Loader, rule, simulated
+from bmem.runs.grades import Evidence, fails, near, passes, span, success
 from bmem.runs.results import SUCCESS_MARGIN
 from bmem.runs.rules.arm import one_thread
+from bmem.runs.rules.method import changes, does_better
 from bmem.tasks import arm
+
+# A policy with no memory guesses the side and the slot.
+STRICT_SUCCESS_BY_CHANCE = 1 / 4
 
 
 def frame_probes() -> tuple[Leak, Leak]:
@@ -18,14 +23,26 @@ def frame_probes() -> tuple[Leak, Leak]:
 
 
 @rule("pixels")
-def pixels(load: Loader) -> Finding:
+def pixels(load: Loader) -> Evidence:
     taught, plain = (load("pixels").where(learner=name) for name in ("forecast", "plain"))
-    ours = (
+    strict = taught.mean("strict_success")
+    return Evidence(
         f"Through a frozen encoder: {taught.count().fraction} sufficient and success "
-        f"{taught.mean('success'):.2f}, against {plain.count().fraction} and {plain.mean('success'):.2f}"
+        f"{taught.mean('success'):.2f} (strictly {strict:.2f}), against {plain.count().fraction} and "
+        f"{plain.mean('success'):.2f} ({plain.mean('strict_success'):.2f})",
+        {
+            "supervision works where plain fails": plain.count().fails_beside(taught.count()),
+            "it does the task better than plain": does_better(taught, plain),
+            "it does the task better than a guess": strict >= STRICT_SUCCESS_BY_CHANCE + SUCCESS_MARGIN,
+        },
+        [
+            passes("supervised", taught.count(), 6),
+            fails("plain", plain.count(), 0),
+            success("with supervision", taught.mean("success"), 0.57),
+            success("without", plain.mean("success"), 0.08),
+        ],
+        changes(taught, plain),
     )
-    ahead = taught.count().beats(plain.count()) and taught.succeeds_more_than(plain)
-    return ours, taught.count().works and taught.mean("success") >= 0.4 and ahead
 
 
 @simulated("pixel-timing")
@@ -40,15 +57,37 @@ def pixel_timing() -> Finding:
 
 
 @rule("weighing")
-def weighing(load: Loader) -> Finding:
-    informed, plain = (load("weighing").where(learner=name, wobble=None) for name in ("informed", "plain"))
-    listed = [
-        " and ".join(g.count().fraction for g in runs.by("gap1").values()) for runs in (plain, informed)
-    ]
-    alone, helped, success = (informed.mean(field) for field in ("side", "hybrid_side", "success"))
-    ours = (
-        f"Plain {listed[0]}, supervised {listed[1]}; closed-loop success {success:.2f}; "
-        f"scripted weighing takes side accuracy from {alone:.2f} to {helped:.2f}"
+def weighing(load: Loader) -> Evidence:
+    informed, plain = (
+        load("weighing").where(learner=name, wobble=None, gap1=[6, 20]).by("gap1")
+        for name in ("informed", "plain")
     )
-    learns = informed.count().works and informed.count().beats(plain.count())
-    return ours, learns and success < 0.5 and helped - alone >= SUCCESS_MARGIN
+    listed = [" and ".join(runs.count().fraction for runs in group.values()) for group in (plain, informed)]
+    alone, helped, done = (
+        [runs.mean(field) for runs in informed.values()] for field in ("side", "hybrid_side", "success")
+    )
+    return Evidence(
+        f"At gaps 6 and 20, plain {listed[0]}, supervised {listed[1]}; closed-loop success {span(done)}; "
+        f"scripted weighing takes side accuracy from {span(alone)} to {span(helped)}",
+        {
+            **{
+                f"supervision works, and beats plain, at gap {gap}": runs.count().works
+                and runs.count().beats(plain[gap].count())
+                for gap, runs in informed.items()
+            },
+            "the closed loop fails": max(done) < 0.5,
+            "scripted weighing helps": all(
+                b - a >= SUCCESS_MARGIN for a, b in zip(alone, helped, strict=True)
+            ),
+        },
+        [
+            *(fails(f"plain at gap {gap}", plain[gap].count(), k) for gap, k in {6: 1, 20: 0}.items()),
+            *(
+                passes(f"supervised at gap {gap}", informed[gap].count(), k)
+                for gap, k in {6: 8, 20: 7}.items()
+            ),
+            near("side accuracy alone", alone, 0.3, 0.1),
+            near("side accuracy after scripted weighing", helped, (0.93, 0.99), 0.1),
+        ],
+        changes(*informed.values()),
+    )

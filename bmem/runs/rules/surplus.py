@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 
-from bmem.runs.claims import Finding, Loader, rule
+from bmem.runs.claims import Loader, rule
+from bmem.runs.grades import Evidence, bits, success
 from bmem.runs.results import Runs
 from bmem.runs.rules.anticipation import cell
+from bmem.runs.rules.method import changes, does_better
 
 
 def explained(runs: Runs, part: str) -> float:
@@ -25,7 +27,7 @@ def schedules(load: Loader) -> dict[str, Runs]:
 
 
 @rule("annealing-surplus")
-def annealing_surplus(load: Loader) -> Finding:
+def annealing_surplus(load: Loader) -> Evidence:
     groups = schedules(load)
     kept, annealed, still, steady = (explained(runs, "surplus") for runs in groups.values())
     expired = explained(groups["unannealed"], "side")
@@ -34,11 +36,27 @@ def annealing_surplus(load: Loader) -> Finding:
         f"{still:.2f} without jitter. At the paper's beta, on steady demonstrations, it is {steady:.2f} "
         "unannealed"
     )
-    return ours, kept >= 0.1 and annealed <= kept / 2 and still <= kept / 2 and expired <= 0.1
+    return Evidence(
+        ours,
+        {
+            "unannealed forecasts leave a surplus": kept >= 0.1,
+            "annealing halves it": kept - annealed >= max(kept / 2, 0.05),
+            "removing the jitter halves it": kept - still >= max(kept / 2, 0.05),
+            "the expired class is little of it": expired <= 0.1,
+        },
+        [
+            bits("unannealed", kept, 1.16),
+            bits("annealed", annealed, (0.17, 0.21)),
+            bits("without jitter", still, 0.23),
+            bits("of the expired class", expired, (0, 0.02)),
+        ],
+        changes(*groups.values()),
+        attempts=[groups["unannealed"], groups["unannealed, steady, at the paper's β"]],
+    )
 
 
 @rule("rate-fidelity")
-def rate_fidelity(load: Loader) -> Finding:
+def rate_fidelity(load: Loader) -> Evidence:
     """Judged on steady demonstrations, which are the paper's."""
     groups = sorted(cell(load, learner="informed", wobble=0).by("beta").items())
     (least, gentle), (most, harsh) = ((beta, runs.passing) for beta, runs in (groups[0], groups[-1]))
@@ -47,4 +65,16 @@ def rate_fidelity(load: Loader) -> Finding:
         f"From beta {least:g} to {most:g}, sufficient policies go from success {gentle.mean('success'):.2f} "
         f"to {harsh.mean('success'):.2f}, and their second-gap surplus from {more:.2f} to {less:.2f} bit"
     )
-    return ours, gentle.succeeds_more_than(harsh) and more - less >= 0.1
+    return Evidence(
+        ours,
+        {
+            "success falls with beta": does_better(gentle, harsh),
+            "the surplus falls with beta": more - less >= 0.1,
+        },
+        [
+            success("at the least beta", gentle.mean("success"), (0.96, 1)),
+            success("at the greatest", harsh.mean("success"), (0.7, 0.9)),
+            bits("at the greatest beta", harsh.mean("rate", at="gap2"), 1),
+        ],
+        changes(gentle, harsh),
+    )
