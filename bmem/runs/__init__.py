@@ -5,6 +5,7 @@ from typing import Any
 
 from bmem.runs.claims import Claim, judge, verdicts
 from bmem.runs.experiment import cells
+from bmem.runs.grades import Evidence
 from bmem.runs.loading import OutdatedRecords, load
 from bmem.runs.records import phases_of
 from bmem.runs.reporting import report
@@ -13,6 +14,7 @@ from bmem.runs.results import Count, Runs, beside
 __all__ = [
     "Claim",
     "Count",
+    "Evidence",
     "OutdatedRecords",
     "Runs",
     "beside",
