@@ -63,6 +63,8 @@ parts:
       - file: notebooks/93-environments
       - file: notebooks/94-models
       - file: notebooks/95-your-robot
+      - file: notebooks/96-atlas
+      - file: notebooks/97-inference
   - caption: Labs
     chapters:
       - file: book/course/lab-1-compatibility
@@ -89,6 +91,7 @@ parts:
     chapters:
       - file: book/manual/commands
       - file: book/manual/logs
+      - file: book/manual/inference
       - file: book/manual/formats
       - file: book/manual/tasks
       - file: book/manual/arm

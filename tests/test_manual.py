@@ -14,8 +14,8 @@ import bmem
 
 BOOK = Path(__file__).parents[1] / "book"
 PAGES = [*sorted((BOOK / "manual").glob("*.md")), BOOK / "course" / "teaching.md"]
-MODULES = ["exact", "exact.plain", "arrays", "tasks", "tasks.community", "tasks.arm", "probes", "measure"]
-MODULES += ["learn", "runs", "show", "course"]
+MODULES = ["exact", "exact.plain", "arrays", "tasks", "tasks.community", "tasks.atlas", "tasks.arm", "probes"]
+MODULES += ["measure", "learn", "runs", "show", "course"]
 NOT_OURS = ("len", "policy")  # Python's own, and a function that the user writes.
 
 

@@ -18,7 +18,7 @@ from bmem.exact.clock_free import Policy, Update
 from bmem.exact.controller import Controller
 from bmem.exact.deadline import Deadline
 from bmem.exact.layered import solve
-from bmem.exact.result import Bounds, Result, tidy
+from bmem.exact.result import Bounds, Result, listed, tidy
 from bmem.exact.solver import check_episodes
 from bmem.formats.text import aligned, describe, symbol_warnings
 from bmem.samples import residuals
@@ -29,6 +29,8 @@ from bmem.samples.search import find_machine, with_clock
 
 HELD_OUT = 0.25
 FEWEST = 20
+ROUGH = 0.25
+"""Bits of sampling error, both ways together, beyond which an estimate gets a warning."""
 MOST_STEPS = 2**21
 MOST_PAIRS = 2**12
 
@@ -245,7 +247,7 @@ def _staircase(fit: Fit, explained: bool, level: float, warnings: list[str], dea
     layers, nodes = layers_of(traces, fit.table, laws, fill=True)
     found, cells, _ = solve(layers, deadline.share(0.2) if explained else deadline.share(0))
     least, _, _ = solve(layers_of(traces, fit.table, laws, fill=False)[0], deadline.share(0))
-    steps, classes = [], np.full(traces.seen.shape, ENDED)
+    steps, rough, classes = [], [], np.full(traces.seen.shape, ENDED)
     for t, (step, layer) in enumerate(zip(found, layers, strict=True)):
         drawn, most = traces.size * step.alive, t * math.log2(traces.sights * traces.moves)
         below, above = noise(layer, cells[t], drawn, level)
@@ -258,11 +260,20 @@ def _staircase(fit: Fit, explained: bool, level: float, warnings: list[str], dea
         ends: dict[str, Any] = (
             {"lower": tidy(lower), "upper": tidy(upper)} if explained else {"lower": 0.0, "upper": tidy(most)}
         )
-        steps.append(EstimatedStep(**vars(step) | ends, estimate=step.upper))
+        # A sample's entropy falls short by about this much (Miller and Madow).
+        bias = (count(cells[t]) - len(np.unique(layer.observation))) / (2 * drawn * math.log(2))
+        steps.append(EstimatedStep(**vars(step) | ends, estimate=tidy(min(step.upper + bias, upper))))
+        if explained and below + above > ROUGH:
+            rough.append(t + 1)
         classes[t, traces.running[t]] = cells[t][nodes[t]]
     total = Bounds(
         *(tidy(sum(step.alive * getattr(step, end) for step in steps)) for end in ("lower", "upper"))
     )
+    if rough:
+        warnings = [
+            *warnings,
+            f"At {listed(rough)}, too few episodes run for the estimate to be within 0.1 bit.",
+        ]
     result = Inference(tuple(steps), total, warnings)
     result.fit, result.classes, result.states = fit, classes.T, len(np.unique(fit.states[traces.running]))
     return result
