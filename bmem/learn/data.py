@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from bmem.arrays import relabel, representatives
 from bmem.episodes import Episodes
 from bmem.errors import InputError
 from bmem.learn.space import Space
+from bmem.symbols import native
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,10 @@ class Demonstrations:
     forecasts: np.ndarray | None = None
 
     def __post_init__(self) -> None:
+        for name in ("observations", "actions", "lengths", "forecasts"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, _numbers(name, getattr(self, name)))
+        object.__setattr__(self, "hidden", {name: _numbers(name, each) for name, each in self.hidden.items()})
         shape = self.observations.shape
         if len(shape) != 3 or 0 in shape:
             raise InputError(f"observations must have the shape [episode, step, channel], not {shape}")
@@ -71,6 +77,16 @@ class Demonstrations:
 
 
 Data = Episodes | Demonstrations
+
+
+def _numbers(name: str, values: Any) -> np.ndarray:
+    try:
+        array = np.asarray(native(values))
+    except ValueError:
+        raise InputError(f"the rows of {name} differ in length: pad them, and give lengths") from None
+    if array.dtype.kind not in "fiub":
+        raise InputError(f"{name} must hold numbers, not {array.dtype}")
+    return array
 
 
 def checked_seeds(data: object, seeds: Iterable[int]) -> list[int]:

@@ -75,7 +75,7 @@ def unpacked(value: Any) -> Any:
         case {"tensor": array}:
             return torch.from_numpy(unpacked(array))
         case {"array": items, "dtype": str(dtype), "shape": shape} if np.dtype(dtype).kind in "biufU":
-            return np.array(items, dtype).reshape(shape)
+            return np.array(items, str if np.dtype(dtype).kind == "U" else dtype).reshape(shape)
         case {"scalar": array}:
             return unpacked(array)[()]
         case {"bytes": digits}:

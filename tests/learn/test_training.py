@@ -226,6 +226,8 @@ REACH = delayed_reach(4, 0)
         (lambda: learn.train(small(learn.Attention(positions=2)), GAP), "positions"),
         (lambda: learn.train(small(objectives=[learn.Identification("mass")]), GAP), "'mass'"),
         (lambda: learn.train(small(objectives=[learn.InformedForecast((99,))]), GAP), "events"),
+        (lambda: learn.Demonstrations([[[0]], [[0], [1]]], [[0], [0, 1]]), "differ in length"),
+        (lambda: learn.Demonstrations([[[0]]], [["left"]]), "actions must hold numbers"),
         (lambda: replace(REACH, lengths=np.full(4, 5)), "lengths"),
         (lambda: replace(REACH, actions=REACH.actions[..., 0]), "whole numbers"),
         (lambda: replace(REACH, actions=REACH.actions * np.inf), "episode 1, step 1"),
@@ -315,6 +317,13 @@ def test_equal_episodes_are_trained_on_once(real, batch):
     (few,), (many,) = (learn.train(learner, copies(n), updates=5, batch=batch) for n in (1, 256))
     assert {rows for rows, _ in spy.seen} == {4}
     assert many.losses["Imitation"] == pytest.approx(few.losses["Imitation"], rel=1e-4)
+
+
+def test_demonstrations_may_be_tensors_or_lists():
+    given = learn.Demonstrations(
+        torch.tensor(REACH.observations), REACH.actions.tolist(), list(REACH.lengths)
+    )
+    assert same_weights(*(learn.train(small(), data, updates=2)[0] for data in (REACH, given)))
 
 
 def test_episodes_that_differ_only_in_a_hidden_value_stay_apart():
