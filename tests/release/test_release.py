@@ -78,6 +78,7 @@ def test_homework_is_marked_against_the_same_task():
 
 
 @pytest.mark.parametrize("family", RECORDS)
+@pytest.mark.filterwarnings("ignore::bmem.runs.OutdatedRecords")  # Their notebooks have changed since.
 def test_a_record_loads_whole(family, tmp_path):
     old, folder = stored_record(family), tmp_path / RECORDS[family]
     folder.mkdir(parents=True)
