@@ -16,7 +16,7 @@ BOOK = Path(__file__).parents[1] / "book"
 PAGES = [*sorted((BOOK / "manual").glob("*.md")), BOOK / "course" / "teaching.md"]
 MODULES = ["exact", "exact.plain", "arrays", "tasks", "tasks.community", "tasks.atlas", "tasks.arm", "probes"]
 MODULES += ["measure", "learn", "runs", "show", "course"]
-NOT_OURS = ("len", "policy")  # Python's own, and a function that the user writes.
+NOT_OURS = ("len", "policy", "learner.policy")  # Python's, the user's and torch's.
 
 
 def prose(page):
