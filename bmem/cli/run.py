@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
+from bmem.cli.book import require
 from bmem.cli.options import parse_parameters, print_json
 from bmem.errors import InputError
 
@@ -55,9 +55,7 @@ def parse_pairs(pairs: list[str]) -> dict[str, str]:
 
 
 def run_experiments(arguments: argparse.Namespace) -> int:
-    for module in ("papermill", "ipykernel", "jupytext"):
-        if find_spec(module) is None:
-            raise InputError(f'{module} is not installed: in the checkout, run pip install -e ".[run]"')
+    require("run", "papermill", "ipykernel", "jupytext")
     if arguments.jobs is not None and (arguments.jobs < 1 or arguments.scheduler):
         raise InputError("--jobs takes a number from 1 up, and a --scheduler sets its own")
     parameters = parse_pairs(arguments.parameters)

@@ -103,6 +103,23 @@ def test_the_download_button_gives_the_executed_notebook(site, page):
     assert all(cell.execution_count for cell in code)
 
 
+def test_the_wheel_has_the_checkouts_code_and_finds_the_same_records(unpacked_wheel, run_outside):
+    def files(folder):
+        paths = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+        own = (path for path in paths if not {"__pycache__", "_book"} & set(path.parts))
+        return {path.relative_to(folder): path.read_bytes() for path in own}
+
+    assert files(unpacked_wheel / "bmem") == files(ROOT / "bmem")
+    code = """from bmem.runs import judge, load
+from bmem.runs.experiment import experiment_names
+found = repr([[load(name).by("tuning") for name in experiment_names()], judge()])
+"""
+    exec(code, here := {})
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code + "print(ascii(found))")])
+    run_outside(notebook)
+    assert notebook.cells[0].outputs[0].text.strip() == ascii(here["found"])
+
+
 @pytest.mark.parametrize("page", WITH_EXPLORERS)
 def test_a_downloaded_notebook_runs_with_live_widgets(site, page, run_outside):
     """The build already ran every page in an empty folder; only explorers take another path in Jupyter."""
@@ -112,7 +129,12 @@ def test_a_downloaded_notebook_runs_with_live_widgets(site, page, run_outside):
         outputs = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
         return sum(mime in data and text in str(data[mime]) for data in outputs)
 
+    def is_live(cell):
+        return "<bmem-explorer" in str(cell.get("outputs")) or re.search(r"(?m)^designer\(", cell.source)
+
     precomputed = count("text/html", "<bmem-explorer")
+    while not is_live(notebook.cells[-1]):  # The build has run these, on the same code as the wheel's.
+        notebook.cells.pop()
     run_outside(notebook)
     designers = len(re.findall(r"(?m)^designer\(", SOURCES[page]))
     assert count("application/vnd.jupyter.widget-view+json") - designers == precomputed > 0
