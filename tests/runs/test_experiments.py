@@ -39,7 +39,8 @@ def test_every_experiment_runs_at_smoke(run, tmp_path):
         check_scores(record)
     for name in set(experiment_names()) - {"speed"}:
         runs = load(name, tmp_path)
-        assert not runs.outdated and len(runs.policies()) == len(runs) > 0
+        kept = runs.losses() if name == "read-side" else runs.policies()  # Its carrier is its own.
+        assert not runs.outdated and len(kept) == len(runs) > 0
 
 
 def test_every_experiment_runs_a_few_updates_at_the_papers_sizes(run):
