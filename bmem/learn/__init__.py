@@ -2,6 +2,7 @@
 
 from bmem.learn.carriers import Attention, Bypass, Code, Continuous, NonPersistent, Recurrent, Scaffold
 from bmem.learn.data import Demonstrations
+from bmem.learn.fitting import NotFitted
 from bmem.learn.forecaster import forecast
 from bmem.learn.labelled import Guided, Marginal
 from bmem.learn.learner import Learner, Objective
@@ -26,5 +27,5 @@ __all__ = [
     "Agent", "Attention", "Bypass", "Code", "Continuous", "Demonstrations", "Forecast", "FutureSufficiency",
     "Identification", "Imitation", "InformedForecast", "Inverse", "Learner", "NonPersistent", "Policy",
     "Rate", "Recurrent", "Refinement", "Scaffold", "Trace", "WholeForecast", "forecast", "load", "train",
-    "Guided", "Marginal", "Propagation", "Teaching", "Objective", "CodeMemory", "PlainLearner",
+    "Guided", "Marginal", "Propagation", "Teaching", "Objective", "CodeMemory", "PlainLearner", "NotFitted",
 ]  # fmt: skip

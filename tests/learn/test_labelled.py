@@ -12,9 +12,13 @@ import bmem
 from bmem import learn
 from bmem.arrays import entropy
 from bmem.learn.counting import counted
+from bmem.learn.data import Corpus, spaces
 from bmem.learn.hardening import cost_to_go, harden
-from bmem.learn.propagation import expected_cost, propagate, surprise
+from bmem.learn.network import Network
+from bmem.learn.propagation import Draft, expected_cost, propagate, surprise
+from bmem.tasks import atlas
 
+pytestmark = pytest.mark.filterwarnings("error::bmem.learn.NotFitted")
 QUICK = learn.Teaching(updates=250)
 SEEDS = st.integers(0, 10**6)
 
@@ -110,3 +114,69 @@ def test_guided_needs_matching_symbols():
         learn.Guided().train(data)
     with pytest.raises(bmem.InputError, match="same episodes"):
         learn.Guided().train(data, symbols=noisy_corridor(8, 0, wait=3)[1])
+
+
+@pytest.mark.parametrize("task", [atlas.distracted_maze(4, 6), atlas.match_to_sample(2, 6)])
+def test_guided_learns_a_thin_log_from_its_inferred_machine(task):
+    log = task.sample(400, 100)
+    assert bmem.certify(log).status == "thin"
+    (policy,) = learn.Guided(teaching=QUICK).train(log)
+    assert policy.success(task.sample(400, 101)) == pytest.approx(1)
+
+
+def test_guided_infers_nothing_from_a_covered_log(monkeypatch):
+    monkeypatch.delattr("bmem.learn.labelled.infer")
+    task = bmem.tasks.tmaze(5)
+    (policy,) = learn.Guided(teaching=QUICK).train(task.sample(100, 100))
+    assert policy.success(task) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("episodes", "reason"), [(12, "fewer than 20"), (40, "inferred machine"), (300, "No small machine")]
+)
+def test_guided_says_what_is_wrong_with_a_thin_logs_labels(episodes, reason, monkeypatch):
+    monkeypatch.setattr("bmem.learn.labelled.infer", lambda log: bmem.infer(log, time_limit=1))
+    task = atlas.distracted_maze(2, 4) if episodes < 100 else atlas.repeat_previous(8, back=4, steps=8)
+    log = task.sample(episodes, 100)
+    with pytest.warns(learn.NotFitted) as caught:
+        learn.Guided(teaching=learn.Teaching(updates=1)).train(log)
+    assert reason in str(caught[0].message)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_both_learners_warn_when_they_have_not_fitted(real):
+    data, symbols = noisy_corridor(16, 0, wait=2)
+    brief, data = learn.Teaching(updates=1), data if real else symbols
+    with pytest.warns(learn.NotFitted, match="Guided's seed 3 has not fitted"):
+        learn.Guided(teaching=brief).train(data, [3], symbols)
+    with pytest.warns(learn.NotFitted, match="Marginal's seed 3 has not fitted"):
+        learn.Marginal(teaching=brief, propagation=learn.Propagation(4, 1)).train(data, [3])
+
+
+def test_a_random_expert_is_fitted_by_its_law():
+    task = bmem.Episodes.from_rows([[(cue, "wait"), ("go", cue + n)] for cue in "ab" for n in "123"])
+    learn.Guided(teaching=QUICK).train(task)
+    learn.Marginal(teaching=QUICK, propagation=learn.Propagation(4, 100)).train(task)
+
+
+def test_marginal_compares_two_cues_across_a_pause():
+    task = atlas.match_to_sample(2, wait=1, distractors=2).episodes()
+    (policy,) = learn.Marginal(teaching=QUICK, propagation=learn.Propagation(8, 200)).train(task, [100])
+    assert policy.success(task) == pytest.approx(1)
+
+
+def test_marginal_keeps_a_first_draft_that_fits():
+    task, propagation = bmem.tasks.tmaze(3), learn.Propagation(4, 100)
+    (policy,) = learn.Marginal(teaching=QUICK, propagation=propagation).train(task)
+    first = propagation.draft(Corpus(task, *spaces(task), torch.device("cpu")), 0)
+    assert policy.losses["Propagation"] == pytest.approx(first.losses)
+
+
+def test_the_bridge_sees_only_what_follows_the_code_up_to_the_target():
+    steps = np.arange(6)
+    data = learn.Demonstrations(np.vstack([0 * steps, np.eye(6)])[..., None], np.zeros((7, 6), int))
+    corpus = Corpus(data, *spaces(data), torch.device("cpu"))
+    draft = Draft(corpus, Network([0], 16, torch.device("cpu"), {}, True), 3)
+    outputs = draft.bridged(np.arange(7), np.full(7, 4))[:4].flatten(2)
+    changed = (outputs[:, 1:] - outputs[:, :1]).abs().amax(-1) > 1e-4
+    assert changed.tolist() == ((steps[:4, None] < steps) & (steps <= 4)).tolist()
