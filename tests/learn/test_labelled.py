@@ -12,6 +12,7 @@ import bmem
 from bmem import learn
 from bmem.arrays import entropy
 from bmem.learn.counting import counted
+from bmem.learn.cuts import with_cuts
 from bmem.learn.data import Corpus, spaces
 from bmem.learn.hardening import cost_to_go, harden
 from bmem.learn.network import Network
@@ -168,7 +169,7 @@ def test_marginal_compares_two_cues_across_a_pause():
 def test_marginal_keeps_a_first_draft_that_fits():
     task, propagation = bmem.tasks.tmaze(3), learn.Propagation(4, 100)
     (policy,) = learn.Marginal(teaching=QUICK, propagation=propagation).train(task)
-    first = propagation.draft(Corpus(task, *spaces(task), torch.device("cpu")), 0)
+    first = propagation.draft(Corpus(task, *with_cuts(task), torch.device("cpu")), 0)
     assert policy.losses["Propagation"] == pytest.approx(first.losses)
 
 
