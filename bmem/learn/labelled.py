@@ -132,6 +132,7 @@ class Marginal(Labelled):
     def _draft(self, corpus: Corpus, seed: int) -> Drafted:
         """The plain draft, unless it misses actions and a bridged one misses under half as many."""
         first = self.propagation.draft(corpus, seed)
+        # The bridge is tuned with both ingredients, and a second try would blur a test of either.
         is_ablated = not (self.propagation.bonus and self.propagation.commit)
         if is_ablated or (missed := first.missed(corpus)) <= MOST_MISSED:
             return first
