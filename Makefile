@@ -2,10 +2,13 @@
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: book course test lab lock
+.PHONY: book serve course test lab lock
 
 book: .venv/installed-book
 	$(BIN)/bmem book
+
+serve: book
+	$(BIN)/bmem serve
 
 course: .venv/installed-course
 	$(BIN)/bmem course

@@ -21,6 +21,7 @@ sphinx:
   extra_extensions: [sphinx_proof, sphinx_exercise]
   local_extensions:
     fresh_pages: book/_ext
+    live_cells: book/_ext
     offline_site: book/_ext
     page_kernel: book/_ext
   recursive_update: true

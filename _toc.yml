@@ -4,6 +4,7 @@ parts:
   - caption: Before you start
     chapters:
       - file: book/course/primer
+      - file: book/playground
   - caption: Theory
     numbered: true
     chapters:
@@ -100,6 +101,7 @@ parts:
       - file: book/manual/core
       - file: book/manual/experiments
       - file: book/manual/figures
+      - file: book/manual/browser
       - file: book/manual/api
       - file: book/manual/limits
       - file: book/manual/building

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from bmem.cli import audit, book, certify, claims, homework, infer, run
+from bmem.cli import audit, book, certify, claims, homework, infer, run, serve
 from bmem.errors import InputError
 
 
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Bad input gives exit status 2 and its cause on stderr."""
     parser = _Parser(prog="bmem", description="The least memory that a policy needs to imitate an expert.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (certify, infer, audit, run, claims, book, homework):
+    for module in (certify, infer, audit, run, claims, book, serve, homework):
         module.register(commands)
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -69,7 +69,7 @@ def state_diagram(controller: Controller, alt: str = "") -> Figure:
         xlim=(0, 1), ylim=(len(rows) - 0.6, -0.4), xticks=[], yticks=range(1, len(rows)) if timed else []
     )
     axes.set_ylabel("step" * timed)
-    axes.spines[:].set_visible(False)
+    axes.set_frame_on(False)
     places = {
         state: np.array([(x + 0.5) / len(row), y])
         for y, row in enumerate(rows)

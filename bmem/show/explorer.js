@@ -1,4 +1,4 @@
-// Draws an explorer's precomputed frames (see explorer.py) as SVG, at whatever width the page gives it.
+// Draws an explorer's frames (see explorer.py), or one plot, as SVG at whatever width the page gives it.
 (() => {
   const DARK = "#22252a", SHADE = "#edf0f4", PHASE_ROWS = 3, LETTER = 6.6;
 
@@ -75,50 +75,102 @@
     }
   }
 
+  // `read` gives the control's index on the grid, or the text of a number that was typed in its place.
   function addControl(panel, [label, kind, options, start]) {
-    const row = add(panel, "label", { style: "display:grid;grid-template-columns:2fr 3fr 3.5em;gap:8px;align-items:center;min-height:28px" });
+    const row = add(panel, "label", { style: "display:grid;grid-template-columns:2fr 3fr 4.5em;gap:8px;align-items:center;min-height:28px" });
     add(row, "span", { style: "text-align:right" }, label);
     // Without this attribute, JupyterLab takes the arrow keys for itself.
     const input = add(row, kind === "menu" ? "select" : "input", { "data-lm-suppress-shortcuts": true, style: "min-width:0" });
     if (kind === "checkbox") {
       Object.assign(input, { type: "checkbox", checked: start === 1, style: "justify-self:start" });
-      return () => +input.checked;
+      return { read: () => +input.checked };
     }
     if (kind === "menu") options.forEach((option, value) => add(input, "option", { value }, option));
     else Object.assign(input, { type: "range", min: 0, max: options.length - 1 });
     input.value = start;
+    if (kind === "menu") return { read: () => +input.value };
+
     const readout = add(row, "span", { "aria-hidden": true });
-    return () => {
-      if (kind === "slider") input.setAttribute("aria-valuetext", (readout.textContent = options[input.value]));
+    let box = null;
+    input.addEventListener("input", () => box && (box.value = options[input.value]));
+    const read = () => {
+      if (box && !options.includes(box.value)) return box.value;
+      if (box && box.value !== options[input.value]) input.value = options.indexOf(box.value);
+      input.setAttribute("aria-valuetext", (readout.textContent = options[input.value]));
       return +input.value;
     };
+    const unlock = () => {
+      if (box || options.some((option) => isNaN(option))) return;
+      const step = options.every((option) => Number.isInteger(+option)) ? 1 : "any";
+      box = add(row, "input", { type: "number", step, value: options[input.value], "aria-label": `${label}, any value`, style: "min-width:0" });
+      readout.remove();
+    };
+    return { read, unlock };
+  }
+
+  // Lays out the element, and returns its panel for controls and a function that shows a frame.
+  function addStage(element) {
+    element.style = `display:block;max-width:680px;padding:8px;border:1px solid #ccd;border-radius:4px;font-size:14px;background:white;color:${DARK};color-scheme:light`;
+    const panel = add(element, "div");
+    const stage = add(element, "div", { style: "display:flex;flex-wrap:wrap;justify-content:center;align-items:center" });
+    const scene = add(stage, "div"), view = add(stage, "div", { class: "view", style: "flex:1 1 300px;min-width:0" });
+    const notes = add(element, "div", { class: "notes", "aria-live": "polite", style: "margin-top:6px;text-align:center" });
+    let shown = null;
+    const show = (frame, low = frame.bottom, high = frame.top) => {
+      shown = [frame, low, high];
+      scene.innerHTML = frame.image; // Like the notes, made and escaped in Python.
+      view.replaceChildren();
+      drawFrame(view, frame, low, high);
+      notes.innerHTML = frame.notes;
+    };
+    new ResizeObserver(() => shown && show(...shown)).observe(panel);
+    return { panel, show };
+  }
+
+  class Plot extends HTMLElement {
+    connectedCallback() {
+      if (!this.firstChild) addStage(this).show(JSON.parse(this.dataset.plot));
+    }
   }
 
   class Explorer extends HTMLElement {
     connectedCallback() {
       if (this.firstChild) return;
-      const { controls, keys, frames: packed, parts } = JSON.parse(this.dataset.explorer);
+      const { controls, keys, frames: packed = [], parts, first } = JSON.parse(this.dataset.explorer);
       const frames = packed.map((places) => Object.fromEntries(keys.map((key, i) => [key, parts[places[i]]])));
       // One y axis serves all frames, so that a change shows as a change.
-      const low = Math.min(...frames.map((frame) => frame.bottom)), high = Math.max(...frames.map((frame) => frame.top));
-      this.style = `display:block;max-width:680px;padding:8px;border:1px solid #ccd;border-radius:4px;font-size:14px;background:white;color:${DARK};color-scheme:light`;
-      add(this, "style", {}, "bmem-explorer + div { display: none }");
-      const panel = add(this, "div");
-      const stage = add(this, "div", { style: "display:flex;flex-wrap:wrap;justify-content:center;align-items:center" });
-      const scene = add(stage, "div"), view = add(stage, "div", { class: "view", style: "flex:1 1 300px;min-width:0" });
-      const notes = add(this, "div", { class: "notes", "aria-live": "polite", style: "margin-top:6px;text-align:center" });
-      const readers = controls.map((control) => addControl(panel, control));
-      const redraw = () => {
-        const frame = frames[readers.reduce((index, read, i) => index * controls[i][2].length + read(), 0)];
-        scene.innerHTML = frame.image; // Like the notes, made and escaped in Python.
-        view.replaceChildren();
-        drawFrame(view, { ...frame, series: frame.series.map((place) => parts[place]) }, low, high);
-        notes.innerHTML = frame.notes;
+      const low = Math.min(0, ...frames.map((frame) => frame.bottom)), high = Math.max(0, ...frames.map((frame) => frame.top));
+      if (!first) add(this, "style", {}, "bmem-explorer:not(.live) + div { display: none }");
+      this.classList.toggle("live", Boolean(first));
+      const { panel, show } = addStage(this);
+      this.controls = controls.map((control) => addControl(panel, control));
+      const read = () => this.controls.map((control) => control.read());
+      let asking = false;
+      const redraw = async () => {
+        const position = read();
+        if (!first && position.every(Number.isInteger)) {
+          const frame = frames[position.reduce((index, at, i) => index * controls[i][2].length + at, 0)];
+          return show({ ...frame, series: frame.series.map((place) => parts[place]) }, low, high);
+        }
+        if (asking) return;
+        asking = true;
+        const frame = await this.compute(position);
+        asking = false;
+        if (JSON.stringify(read()) !== JSON.stringify(position)) redraw();
+        else if (frame) show(frame, Math.min(low, frame.bottom), Math.max(high, frame.top));
       };
       panel.addEventListener("input", redraw);
-      new ResizeObserver(redraw).observe(panel);
-      redraw();
+      if (!first) return void redraw();
+      read();
+      show(first);
+    }
+
+    // From now on sliders take any number, and `compute(position)` gives the frames that are not stored.
+    unlock(compute) {
+      this.compute = compute;
+      for (const control of this.controls) control.unlock?.();
     }
   }
   if (!customElements.get("bmem-explorer")) customElements.define("bmem-explorer", Explorer);
+  if (!customElements.get("bmem-plot")) customElements.define("bmem-plot", Plot);
 })();

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
 from itertools import product
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from bmem.errors import InputError
@@ -32,16 +33,33 @@ class Explorer:
     grid: dict[str, list[Any]]
     controls: list[Control]
 
-    def at(self, indices: Iterable[int]) -> Plot | str:
-        """The plot for one position of the controls, or the HTML that says why it has none."""
-        values = {name: self.grid[name][index] for name, index in zip(self.grid, indices, strict=True)}
+    def at(self, indices: Iterable[int | str]) -> Plot | str:
+        """The plot for one position of the controls, or the HTML that says why it has none.
+
+        A string in place of an index is a number that the reader has typed, which may be off the grid.
+        """
         try:
+            values = {name: self.value(name, index) for name, index in zip(self.grid, indices, strict=True)}
             plot = self.function(**values)
         except InputError as error:
             return f"<div>No plot for these values: {escape(str(error))}.</div>"
         if not isinstance(plot, Plot):
             raise InputError(f"an explorer's function must return a Plot, not {type(plot).__name__}")
         return plot
+
+    def value(self, name: str, index: int | str) -> Any:
+        if not isinstance(index, str):
+            return self.grid[name][index]
+        whole = all(isinstance(value, Integral) for value in self.grid[name])
+        try:
+            return int(index) if whole else float(index)
+        except ValueError:
+            raise InputError(f"{name} must be a {'whole number' if whole else 'number'}") from None
+
+    def frame(self, indices: Iterable[int | str]) -> dict[str, Any]:
+        """What explorer.js draws at one position."""
+        plot = self.at(indices)
+        return {**Plot()._layout(), "notes": plot} if isinstance(plot, str) else plot._layout()
 
     def picture(self, indices: Iterable[int]) -> str:
         plot = self.at(indices)
@@ -87,8 +105,7 @@ class Explorer:
 
         frames = []
         for indices in product(*(range(len(values)) for values in self.grid.values())):
-            plot = self.at(indices)
-            layout = {**Plot()._layout(), "notes": plot} if isinstance(plot, str) else plot._layout()
+            layout = self.frame(indices)
             layout["series"] = [store(series) for series in layout["series"]]
             frames.append([store(part) for part in layout.values()])
         data = {
@@ -104,6 +121,12 @@ class Explorer:
             f"<bmem-explorer class='bmem mathjax_ignore' data-explorer='{attribute}'></bmem-explorer>"
             f"<div>{self.picture(control.start for control in self.controls)}</div><script>{script}</script>"
         )
+
+    def live_html(self) -> str:
+        """The explorer with its first position only, for a page that can ask Python for the others."""
+        data = {"controls": self.controls, "first": self.frame(control.start for control in self.controls)}
+        attribute = escape(json.dumps(data))
+        return f'<bmem-explorer class="bmem mathjax_ignore" data-explorer="{attribute}"></bmem-explorer>'
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         if os.environ.get("BMEM_PRECOMPUTE"):

@@ -58,7 +58,7 @@ def history_tree(
     drawing, axes = figure(alt, height=1.1 + 0.48 * len(leaves))
     axes.set(xlim=(0.5, shown + 0.5), ylim=(len(leaves) - 0.4, -0.6), xticks=range(1, shown + 1), yticks=[])
     axes.set_xlabel("step" if shown == wanted else f"step (the first {shown} of {wanted})")
-    axes.spines[:].set_visible(False)
+    axes.set_frame_on(False)
     axes.tick_params(length=0, pad=18)
 
     def height(leaf: int, t: int) -> float:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from html import escape
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from bmem.errors import InputError
 from bmem.show import style
 from bmem.show.style import COLORS, DARK, SHADE, shorten, write
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 PHASE_ROWS = 3
 
@@ -145,6 +147,11 @@ class Plot:
 
     def draw(self, axes: Axes, legend: bool = True) -> dict[str, Any]:
         """Draw into matplotlib axes, and return the artist behind each label."""
+        if style.IN_BROWSER:
+            axes.html = self._repr_html_()  # type: ignore[attr-defined]
+            return {}
+        from matplotlib.ticker import MaxNLocator
+
         layout = self._layout()
         handles: dict[str, Any] = {}
         artists: list[Any]
@@ -179,12 +186,17 @@ class Plot:
         """The plot as a matplotlib figure, with its legend underneath."""
         drawing, axes = style.figure(self._layout()["alt"])
         handles = self.draw(axes, legend=False)
+        if style.IN_BROWSER:
+            return drawing
         columns = max(1, 70 // (max(map(len, handles), default=0) + 6))
         draw_legend(drawing, handles, loc="outside lower center", ncols=columns)
         drawing.set_figheight(2.8 + 0.2 * -(-len(handles) // columns))
         return drawing
 
     def _repr_html_(self) -> str:
+        if style.IN_BROWSER:
+            layout = escape(json.dumps(self._layout()))
+            return f'<bmem-plot class="bmem mathjax_ignore" data-plot="{layout}"></bmem-plot>'
         parts = self._layout()["image"], self.figure()._repr_html_(), self._notes()
         return f'<div class="bmem mathjax_ignore">{"".join(parts)}</div>'
 

@@ -1,24 +1,28 @@
-"""The one figure style. Nothing here touches pyplot or matplotlib's global settings."""
+"""The one figure style."""
 
 from __future__ import annotations
 
 import base64
 import io
-from html import escape
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import matplotlib
-import matplotlib.figure
-import matplotlib.image
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.rcsetup import cycler
 
 from bmem.errors import InputError
 from bmem.formats.files import write_atomically
 
+IN_BROWSER = sys.platform == "emscripten"
+
+if TYPE_CHECKING or not IN_BROWSER:
+    from bmem.show.raster import Figure, subplots
+else:
+    from bmem.show.sketch import Figure, subplots
+
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from bmem.show.plot import Plot
 
 DARK = "#22252a"
@@ -28,39 +32,15 @@ SHADE = "#edf0f4"
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 
 WIDTH = 5.6  # Inches: at this width, 10-point text can still be read on a phone.
-SCREEN_DPI = 112
-SETTINGS: Any = {
-    "axes.prop_cycle": cycler(color=COLORS),
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-
-
-class Figure(matplotlib.figure.Figure):
-    """A matplotlib figure that shows itself in a notebook, with alt text."""
-
-    alt = ""
-
-    def image(self, kind: str = "png") -> bytes:
-        buffer = io.BytesIO()
-        self.savefig(buffer, format=kind, dpi=2 * SCREEN_DPI, facecolor="white")
-        return buffer.getvalue()
-
-    def _repr_html_(self) -> str:
-        return (
-            f'<img class="bmem" alt="{escape(self.alt)}" width="{self.get_figwidth() * SCREEN_DPI:.0f}" '
-            f'style="max-width:100%" src="data:image/png;base64,{base64.b64encode(self.image()).decode()}">'
-        )
 
 
 def figure(
     alt: str, rows: int = 1, columns: int = 1, height: float = 3.0, **options: Any
 ) -> tuple[Figure, Any]:
     """An empty figure in the book's style, and its axes. `options` go to matplotlib's `subplots`."""
-    with matplotlib.rc_context(SETTINGS):
-        drawing = Figure(figsize=(WIDTH, height), layout="constrained")
-        drawing.alt = alt
-        return drawing, drawing.subplots(rows, columns, **options)
+    drawing, axes = subplots((WIDTH, height), rows, columns, COLORS, **options)
+    drawing.alt = alt
+    return drawing, axes
 
 
 def save(drawing: Plot | Figure, path: str | Path) -> None:
@@ -75,8 +55,10 @@ def photograph(pixels: np.ndarray) -> str:
     """RGB bytes as an HTML image. JPEG keeps a whole film small enough for one page."""
     if not isinstance(pixels, np.ndarray) or pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
         raise InputError("a plot's image must be an array of bytes [row, column, 3]")
+    from matplotlib.image import imsave
+
     buffer = io.BytesIO()
-    matplotlib.image.imsave(buffer, pixels, format="jpeg", pil_kwargs={"quality": 85})
+    imsave(buffer, pixels, format="jpeg", pil_kwargs={"quality": 85})
     return (
         '<img alt="The scene at the marked step." width="220" style="margin:4px;max-width:100%" '
         f'src="data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}">'
