@@ -117,6 +117,8 @@ def read_with(source: Any, options: Options) -> Log:
 
 
 def _assemble(sheet: Sheet, options: Options, files: list[str]) -> Log:
+    # Taken first, since in version 2 the empty symbol is quoted and no blank.
+    idle = np.all([column.blank() for column in sheet.roles["action"].values()], axis=0) & options.blanks
     if "bmem_format" in sheet.roles and (version := max(sheet.parsed("bmem_format", version_of)[1])):
         # We wrote this table, from symbols.
         options = replace(options, coarsening=replace(options.coarsening, as_symbols=True))
@@ -124,7 +126,7 @@ def _assemble(sheet: Sheet, options: Options, files: list[str]) -> Log:
             sheet, options = unescaped(sheet), replace(options, allow_blank=True)
     options.coarsening.check(sheet.roles)
     order = arrange(sheet, options)
-    rows, sources = _kept_rows(sheet, order, options)
+    rows, sources = _kept_rows(sheet, order, idle, options)
     places = order.episode[rows], order.step[rows]
     lengths = np.bincount(places[0])
     check_size(len(lengths), int(lengths.max()))
@@ -170,20 +172,23 @@ def _assemble(sheet: Sheet, options: Options, files: list[str]) -> Log:
     return Log(episodes, options, rows, places)
 
 
-def _kept_rows(sheet: Sheet, order: Order, options: Options) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """The rows that become steps, and for a shift of -1 or 1, the row that each takes a cell from."""
+def _kept_rows(
+    sheet: Sheet, order: Order, idle: np.ndarray, options: Options
+) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """The rows that become steps, and for a shift of -1 or 1, the row that each takes a cell from.
+
+    `idle` rows have no action.
+    """
     lengths = np.bincount(order.episode)
     last = order.step == lengths[order.episode] - 1
-    blank = (
-        np.all([column.blank() for column in sheet.roles["action"].values()], axis=0) & last & options.blanks
-    )
+    blank = idle & last
     dropped = np.zeros(len(last), bool)
     if options.late_actions or sheet.filled_last:
         dropped = last
     elif options.drop_last:
         dropped = blank if blank.any() else last
     elif blank.sum() >= max(1, len(lengths) - (len(lengths) > 2)) and lengths.min() > 1:
-        dropped = blank if "bmem_format" not in sheet.roles else dropped  # The log may have been cut off.
+        dropped = blank  # One episode may lack it, where the log was cut off.
     if (empty := dropped & (order.step == 0)).any():
         raise sheet.error(
             empty.argmax(), f"episode {order.names[order.episode[empty.argmax()]]!r} has no action"

@@ -47,7 +47,10 @@ def verify(path: str | Path, episodes: Episodes, time_limit: float = 10.0, progr
             return report
         if saved["status"] == "thin":
             report.notes.append("The figures are those of a thin sample, and may be far from its task's.")
-        elif not is_stated(episodes) and coverage_of(solver.certify(episodes, 0, search=False)).uncovered:
+        elif (
+            not is_stated(episodes)
+            and coverage_of(solver.certify(episodes, time_limit, search=False)).uncovered
+        ):
             report.require(
                 saved.get("whole", True) is True, "the status is wrong: the table is a thin sample"
             )

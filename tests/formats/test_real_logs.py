@@ -263,6 +263,12 @@ def test_a_formula_stays_text_and_reads_back(suffix, run):
     assert digest(again) == digest(bmem.read_episodes(f"log.{suffix}"))
 
 
+def test_a_copy_with_quoted_symbols_keeps_its_last_rows_apart(run):
+    Path("log.csv").write_text("episode,obs,action\n1,=a+1,w\n1,end,\n2,b,w\n2,end,\n", encoding="utf-8")
+    run("log.csv --codes out.csv")
+    assert digest(bmem.read_episodes("out.csv")) == digest(bmem.read_episodes("log.csv"))
+
+
 def test_a_diagram_that_fails_loses_nothing(run, capsys):
     assert main(["certify", "coin.csv.gz", "--time-limit", "0", "--out", "c.json", "--diagram", "d.png"]) == 2
     printed = capsys.readouterr()
