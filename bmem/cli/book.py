@@ -47,8 +47,9 @@ def build_book(arguments: argparse.Namespace) -> int:
     require("book", "jupyter_book", "sphinx_proof", "sphinx_exercise", "sphinx-mathjax-offline")
     from jupyter_book.sphinx import build_sphinx
 
-    if arguments.clean and (root / "_build").exists():
-        shutil.rmtree(root / "_build")
+    for path in (root / "_build").glob("*") if arguments.clean else ():
+        if path.name != "course":  # A teacher may keep her own files there.
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
     site = root / "_build" / "html"
     failure = build_sphinx(
         root,

@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import permutations
 
+from bmem.course.forms import form, issued_to, read_form
 from bmem.course.homework import CUES, Homework, draw
 from bmem.errors import InputError
 
-FORMAT = 1
+UNREAD = "cannot read"
 TOLERANCE = 0.0101
 QUESTIONS = {
     "A robot keeps the whole history. What is its rate at step 2?": 1,
@@ -44,19 +45,12 @@ def _statement(task: Homework) -> list[str]:
     ]
 
 
-def _form(student: str, answers: Sequence[str]) -> list[str]:
-    lines = [f"format: {FORMAT}", f"student: {student.strip()}"]
-    lines += [f"answer {number}: {answer}" for number, answer in enumerate(answers, 1)]
-    # Indented text is a code block, so a name stays text wherever the sheet is rendered.
-    return ["## Answers", "", *(f"    {line}" for line in lines), ""]
-
-
 def sheet(seed: str, student: str) -> str:
     """The Markdown that the student fills in and returns. It does not give the seed away."""
     asked = [f"{n}. {text} [{points}]" for n, (text, points) in enumerate(QUESTIONS.items(), 1)]
     how = "Work by hand. Give bits to two decimals, on the lines below. Points are in brackets."
     head = ["# Homework: the least memory", "", *_statement(_checked(seed, student))]
-    return "\n".join([*head, *asked, "", how, "", *_form(student, [""] * len(QUESTIONS))])
+    return "\n".join([*head, *asked, "", how, "", *form(str(seed), student, [""] * len(QUESTIONS))])
 
 
 def _grouped(*keys: Sequence[str]) -> list[str]:
@@ -117,15 +111,26 @@ def worked_answer(seed: str, student: str) -> str:
         "",
     ]
     body = [f"{number}. {text}" for number, text in enumerate(steps, 1)]
-    return "\n".join([*head, *body, "", *_form(student, [answers[n] for n in sorted(answers)])])
+    return "\n".join([*head, *body, "", *form(str(seed), student, [answers[n] for n in sorted(answers)])])
 
 
 @dataclass(frozen=True)
 class Grade:
-    """`marks` has the points and a comment for each question."""
+    """`marks` has the points and a comment for each question. `flags` are for the teacher to look at."""
 
     student: str
     marks: tuple[tuple[float, str], ...]
+    is_tied: bool = True  # To its task, by the sheet's table or its line `task`.
+
+    @property
+    def unread(self) -> list[int]:
+        """The questions whose answers could not be read. They have no points yet, and are not wrong."""
+        return [number for number, (_, comment) in enumerate(self.marks, 1) if comment.startswith(UNREAD)]
+
+    @property
+    def flags(self) -> list[str]:
+        untied = [] if self.is_tied else ["only the name says which task this is: check it and the seed"]
+        return [*untied, *(f"mark answer {number} by hand" for number in self.unread)]
 
     @property
     def points(self) -> float:
@@ -133,11 +138,18 @@ class Grade:
 
     def __str__(self) -> str:
         lines = [f"  {n}. {points:g}: {comment}" for n, (points, comment) in enumerate(self.marks, 1)]
-        return "\n".join([f"{self.student}: {self.points:g} of {sum(QUESTIONS.values())}", *lines])
+        return "\n".join(
+            [
+                f"{self.student}: {self.points:g} of {sum(QUESTIONS.values())}",
+                *lines,
+                *(f"  Flag: {flag}" for flag in self.flags),
+            ]
+        )
 
 
 def _mark_numbers(text: str, right: list[float]) -> tuple[float, str]:
-    words = re.split(r"[,;]?\s+|;", re.sub(r"bits?|[`*\[\]()]", "", text).strip(" ."))
+    value = re.split(r"[=≈]", text)[-1]  # What stands before is a name, or the working.
+    words = re.split(r"[,;]?\s+|;", re.sub(r"bits?|about|[`*~\[\]()]", "", value).strip(" ."))
     if len(words) == 1 and words[0].count(",") == len(right) - 1:
         words = words[0].split(",")
     with suppress(ValueError):
@@ -150,13 +162,13 @@ def _mark_numbers(text: str, right: list[float]) -> tuple[float, str]:
             ]
             where = f" at step {', '.join(map(str, wrong))}" * (len(right) > 1)
             return 1 - len(wrong) / len(right), f"wrong{where}" if wrong else "right"
-    return 0, f"cannot read {text[:40]!r} as {len(right)} number{'s' * (len(right) > 1)}"
+    return 0, f"{UNREAD} {text[:40]!r} as {len(right)} number{'s' * (len(right) > 1)}"
 
 
 def _mark_pairs(task: Homework, text: str) -> tuple[float, str]:
     letters = re.findall(r"[^\W_]", text)
     if len(letters) % 2 or not letters or not set(letters) <= set(CUES):
-        return 0, f"cannot read {text[:40]!r} as pairs of cues"
+        return 0, f"{UNREAD} {text[:40]!r} as pairs of cues"
     given = {"".join(sorted(pair)) for pair in zip(letters[::2], letters[1::2], strict=True)}
     faults = {"missing": set(task.conflicts) - given, "compatible": given - set(task.conflicts)}
     told = "; ".join(f"{name}: {' '.join(sorted(pairs))}" for name, pairs in faults.items() if pairs)
@@ -166,6 +178,8 @@ def _mark_pairs(task: Homework, text: str) -> tuple[float, str]:
 def _mark_cells(task: Homework, text: str) -> tuple[float, str]:
     parts = re.split(r"[|/;})]" if re.search(r"[|/;})]", text) else r"[,\s]", text)
     cells = [cell for part in parts if (cell := re.sub(r"\W", "", part))]
+    if not cells or not set("".join(cells)) <= set(CUES):
+        return 0, f"{UNREAD} {text[:40]!r} as cells of cues"
     if sorted("".join(cells)) != list(CUES):
         return 0, "the cells must hold each cue exactly once"
     if clashes := task.clashes(cells):
@@ -174,19 +188,16 @@ def _mark_cells(task: Homework, text: str) -> tuple[float, str]:
     return (1, "right") if spare < 1e-9 else (0.5, f"safe, but {spare:.3f} bits above the least")
 
 
+def _mark_yes(text: str, right: bool) -> tuple[float, str]:
+    if not (said := re.match(r"\W*(?:(yes|y|true)|no|n|false|not transitive)\b", text)):
+        return 0, f"{UNREAD} {text[:40]!r} as yes or no"
+    return (1, "right") if bool(said[1]) == right else (0, "wrong")
+
+
 def grade(seed: str, text: str) -> Grade:
     """Mark a returned sheet. Any best partition is accepted, and numbers within 0.01."""
-    fields: dict[str, str] = {}
-    for line in text.splitlines():
-        if found := re.fullmatch(r"(?i)\s*(format|student|answer\s*\d)\s*:(.*)", line):
-            key, value = "".join(found[1].lower().split()), found[2].strip()
-            if value and fields.setdefault(key, value) != value:
-                raise InputError(f"there are two different lines for {found[1].lower()}")
-    if "student" not in fields:
-        raise InputError("there is no line 'student: NAME'")
-    if fields.get("format", str(FORMAT)) != str(FORMAT):
-        raise InputError(f"the sheet has format {fields['format'][:20]!r}, and this bmem reads {FORMAT}")
-    task = _checked(seed, fields["student"])
+    fields = read_form(text)
+    task = _checked(seed, student := issued_to(str(seed), fields))
     table = re.findall(r"(?m)^\|\s*[a-f]\s*\|\s*(\d+)\s*\|", text)
     if table and table != list(map(str, task.weights)):
         raise InputError("its table is not this student's: check the seed and the name")
@@ -197,9 +208,8 @@ def grade(seed: str, text: str) -> Grade:
         elif number in numbers:
             share, comment = _mark_numbers(answer, numbers[number])
         elif number == 4:
-            right = re.match(r"\W*yes\b" if task.certificate.steps[1].transitive else r"\W*no\b", answer)
-            share, comment = (1, "right") if right else (0, "wrong")
+            share, comment = _mark_yes(answer, bool(task.certificate.steps[1].transitive))
         else:
             share, comment = (_mark_pairs if number == 3 else _mark_cells)(task, answer)
         marks.append((round(share * points, 2), comment))
-    return Grade(fields["student"], tuple(marks))
+    return Grade(student, tuple(marks), bool(table) or "task" in fields)

@@ -13,6 +13,7 @@ import nbformat
 from sphinx_external_toc.parsing import parse_toc_yaml
 
 from bmem.course.kit import slides
+from bmem.course.kit.install import install
 from bmem.course.kit.pdf import print_book
 from bmem.course.kit.plain import Names, plain_notebook
 
@@ -73,8 +74,12 @@ def write_site(root: Path, target: Path) -> None:
 
 
 def assemble(root: Path, kit: Path) -> None:
-    if kit.exists():
-        shutil.rmtree(kit)
+    with tempfile.TemporaryDirectory() as fresh:
+        _write_kit(root, Path(fresh))
+        install(Path(fresh), kit)
+
+
+def _write_kit(root: Path, kit: Path) -> None:
     write_notebooks(root, kit)
     write_wheel(root, kit / "student")
     shutil.copy(next((kit / "student").glob("*.whl")), kit / "instructor")
