@@ -46,7 +46,8 @@ def put(path, text):
 
 
 @pytest.fixture
-def checkout(tmp_path):
+def checkout(tmp_path, monkeypatch):
+    monkeypatch.delenv("CI", raising=False)  # This book has no Python for the browser, which CI would demand.
     shutil.copy(ROOT / "_config.yml", tmp_path)
     for folder in ("book/_ext", "book/_static"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

@@ -62,9 +62,9 @@ class Task:
 
     def episodes(self) -> Episodes:
         """Every possible episode, weighted by its probability."""
+        self._check()
         if not self.is_fixed:
             return walk(self.chain(forget=False))
-        self._check()
         steps = sum(phase.steps for phase in self.phases)
         check_size(math.prod(_length(p) for p in self.hidden.values() if isinstance(p, list | range)), steps)
         worlds = _Worlds(steps)

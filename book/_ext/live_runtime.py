@@ -54,6 +54,8 @@ def fetch(recipe: Path, work: Path, npm: str) -> None:
 def build(root: Path, work: Path) -> tuple[Path, str]:
     """The runtime's folder and its version. It is made again only when its sources have changed."""
     recipe, library = root / "book" / "_live", library_files(root)
+    if not recipe.is_dir():
+        raise LeftOut("there is no book/_live")
     version = fingerprint([*sorted(path for path in recipe.iterdir() if path.is_file()), *library])
     stamp = work / "version"
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != version:
