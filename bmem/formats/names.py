@@ -49,7 +49,7 @@ class NotALog(InputError):
     """There is no observation or no action."""
 
 
-@lru_cache(4096)
+@lru_cache(2**16)
 def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
@@ -86,6 +86,7 @@ def candidates(header: Sequence[str], role: str, chosen: Chosen) -> list[list[in
     ways = [[at] for at, name in columns if name.strip().casefold() == role]
     for names in (usual, RARER.get(role, "").split()):
         ways = ways or [[at] for at, name in columns if plain(name) in names]
+    columns = [(at, name) for at, name in columns if plain(name).startswith(tuple(usual))]
     for belongs in (_within, _named_after) if role in NEEDED else ():
         groups = (
             [at for at, name in columns if belongs(name, group)] for group in usual if group not in taken

@@ -137,16 +137,21 @@ def _splits(path: str) -> Iterator[tuple[str, str]]:
     return ((path[: slash.start()], path[slash.end() :]) for slash in re.finditer("/", path))
 
 
+def _stem(group: str) -> str:
+    """The name without its number, as `demo_#`."""
+    return group.rstrip("0123456789") + "#" if group[-1:].isdigit() else group
+
+
 def groups_of(arrays: Arrays, chosen: Chosen) -> dict[str, dict[str, Any]]:
     """The outermost groups that hold an action, and the numbered groups beside them."""
     inner = list({rest for path in arrays for _, rest in _splits(path)})
     actions = {inner[at] for way in candidates(inner, "action", chosen) for at in way}
     acting = {group for path in arrays for group, rest in _splits(path) if rest in actions}
-    stems = {re.sub(r"\d+$", "#", group) for group in acting}
+    stems = {_stem(group) for group in acting}
     groups: dict[str, dict[str, Any]] = {}
     for path, array in arrays.items():
         for group, rest in _splits(path):
-            if group in acting or re.sub(r"\d+$", "#", group) in stems:
+            if group in acting or _stem(group) in stems:
                 groups.setdefault(group, {})[rest] = array
                 break
     numbered = {name: group for name, group in groups.items() if re.search(r"\d", name)} or groups
