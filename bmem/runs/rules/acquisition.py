@@ -6,10 +6,10 @@ from typing import Any
 
 from bmem.measure.trends import log_odds_slope, slope_interval
 from bmem.runs.claims import Loader, rule
-from bmem.runs.grades import Evidence, bits, fails, near, passes, span, success, untested
+from bmem.runs.grades import Evidence, bits, fails, near, passes, span, success
 from bmem.runs.results import Count, Runs
 from bmem.runs.rules.anticipation import QUICK_BETA, cell, reported
-from bmem.runs.rules.method import RELIABLE, changes
+from bmem.runs.rules.method import RELIABLE, changes, confirming, earlier
 
 SETTINGS: dict[str, dict[str, int]] = {
     "gap 6": {"gap2": 6},
@@ -18,33 +18,42 @@ SETTINGS: dict[str, dict[str, int]] = {
     "16 modes shown": {"modes": 16},
     "32 modes shown": {"modes": 32},
 }
+PLAIN: dict[str, Any] = {"learner": "plain", "geometry": "sphere", "beta": None}
+PLAIN_VARIANTS = {
+    "plain": PLAIN,
+    "no rate penalty": PLAIN | {"beta": 0},
+    "scaffold and decoder": PLAIN | {"learner": "scaffold-future"},
+    "tanh codes": PLAIN | {"geometry": "tanh"},
+}
 CODES = {"sphere": "unit-length", "tanh": "tanh"}
 
 
 def five_settings(load: Loader, learner: str) -> dict[str, Runs]:
     """In the quick recipe."""
     beta = 1e-3 if learner == "plain" else QUICK_BETA
-    return {name: cell(load, learner=learner, beta=beta, **given) for name, given in SETTINGS.items()}
+    return {n: earlier(cell(load, learner=learner, beta=beta, **given)) for n, given in SETTINGS.items()}
 
 
 def confirmation(load: Loader) -> dict[str, Runs]:
-    """The paper's head in the frozen recipe, in those of the five settings that the grid has."""
-    runs = cell(load, learner="offset", beta=None, gap2=[6, 20]).by("gap2")
-    return {f"gap {gap}": runs[gap] for gap in sorted(runs)}
+    """The paper's head in the frozen recipe."""
+    return {name: cell(load, learner="offset", beta=None, **given) for name, given in SETTINGS.items()}
 
 
-def plain_variants(load: Loader) -> dict[str, dict[str, Runs]]:
-    """For each setting, the plain learner with each kind of code that was run."""
-    either = ["sphere", "tanh"]
-    return {name: cell(load, geometry=either, **given).by("geometry") for name, given in SETTINGS.items()}
+def plain_variants(load: Loader) -> dict[str, Runs]:
+    """The tuning runs of the learners that have no forecaster, in the frozen recipe."""
+    tuning = load("anticipation").where(tuning=True, recipe="frozen")
+    return {name: tuning.where(**given) for name, given in PLAIN_VARIANTS.items()}
+
+
+def best_variant(load: Loader) -> str:
+    """The paper chooses by success in closed loop, before it looks at any rate."""
+    success = {name: runs.mean("success") for name, runs in plain_variants(load).items()}
+    return max(success, key=success.__getitem__)
 
 
 def best_plain(load: Loader) -> dict[str, Runs]:
-    """The paper's reference is its best plain variant, chosen by success in closed loop."""
-    return {
-        name: max(variants.values(), key=lambda runs: runs.mean("success"))
-        for name, variants in plain_variants(load).items()
-    }
+    variant = PLAIN_VARIANTS[best_variant(load)]
+    return {name: cell(load, recipe="frozen", **variant, **given) for name, given in SETTINGS.items()}
 
 
 def pooled(groups: dict[str, Runs]) -> Runs:
@@ -77,7 +86,22 @@ def controls(load: Loader) -> dict[str, Runs]:
     names = {"a curriculum": "curriculum", "refinement": "refinement"}
     names |= {"copying an imitator": "imitator-state", "copying the forecaster": "teacher-state"}
     groups = {words: cell(load, gap2=20, learner=name) for words, name in names.items()}
+    groups |= {words: confirming(runs) for words, runs in groups.items() if words.startswith("copying")}
     return {"longer training": cell(load, gap2=20, updates=6000)} | groups
+
+
+def less_teaching(load: Loader) -> dict[str, Runs]:
+    """The task-informed learner at gap 20, in the quick recipe."""
+    ways: dict[str, dict[str, int]] = {
+        "recorded actions": {},
+        "every second step": {"stride": 2},
+        "every fourth step": {"stride": 4},
+        "a brief forecaster": {"teacher": 100, "teacher_batch": 256},
+    }
+    return {
+        name: confirming(cell(load, gap2=20, learner="informed", beta=QUICK_BETA, **given))
+        for name, given in ways.items()
+    }
 
 
 @rule("forecast-acquisition")
@@ -86,7 +110,6 @@ def forecast_acquisition(load: Loader) -> Evidence:
     plain, shrunken = best_plain(load), cell(load, gap2=20, learner="offset", recipe="quick")
     rates = [runs.passing.mean("rate", at="gap1") for runs in groups.values()]
     taught = pooled(groups)
-    untried = [name for name, variants in plain_variants(load).items() if "tanh" not in variants]
 
     def listed(results: dict[str, Runs]) -> str:
         return (
@@ -94,9 +117,9 @@ def forecast_acquisition(load: Loader) -> Evidence:
         )
 
     return Evidence(
-        f"The paper's head, at {' and '.join(groups)}: {listed(groups)} sufficient at {span(rates)} bits; "
-        f"in five settings and the quick recipe, our head {listed(ours)}, "
-        f"task-informed {listed(informed)} and the best plain variant {listed(plain)}",
+        f"The paper's head: {listed(groups)} sufficient at {span(rates)} bits; the best plain variant, with "
+        f"{best_variant(load)}: {listed(plain)}; in the quick recipe, task-informed {listed(informed)} and "
+        f"our head {listed(ours)}",
         {
             "four seeds in five pass": taught.count().share >= 32 / 40,
             "sufficient codes carry two bits": all(abs(rate - 2) <= 0.15 for rate in rates),
@@ -112,8 +135,7 @@ def forecast_acquisition(load: Loader) -> Evidence:
             bits("in the first gap", rates, (2, 2.04)),
             passes("task-informed", pooled(informed).count(), 37, 40),
             fails("the best plain variant", pooled(plain).count(), 6, 40),
-            *(untested(f"the paper's head at {name}") for name in SETTINGS if name not in groups),
-            *(untested(f"plain with tanh codes at {name}") for name in untried),
+            passes("event-agnostic with 32 modes shown", groups["32 modes shown"].count(), 7),
         ],
         changes(taught),
         attempts=[shrunken, pooled(ours), taught],
@@ -156,7 +178,8 @@ def delay_hurts(load: Loader) -> Evidence:
 @rule("teacher-state")
 def teacher_state(load: Loader) -> Evidence:
     """We do not know which teacher the authors copied, so both count."""
-    groups, control = controls(load), five_settings(load, "informed")["gap 20"].count()
+    groups, control = controls(load), less_teaching(load)["recorded actions"].count()
+    tried = [earlier(cell(load, gap2=20, learner=name)) for name in ("teacher-state", "imitator-state")]
     counts = {name: runs.count() for name, runs in groups.items()}
     listed = ", ".join(f"{name} {count.fraction}" for name, count in counts.items())
     return Evidence(
@@ -164,7 +187,7 @@ def teacher_state(load: Loader) -> Evidence:
         {f"{name} fails": count.fails_beside(control, at_most=2 / 8) for name, count in counts.items()},
         [fails(name, count, 2 if name.startswith("copying") else 1) for name, count in counts.items()],
         changes(*groups.values()),
-        attempts=[groups["copying the forecaster"], groups["copying an imitator"]],
+        attempts=[*tried, groups["copying an imitator"]],
     )
 
 
@@ -215,7 +238,7 @@ def _at_both_betas(runs: Runs) -> list[Runs]:
 @rule("sparse-supervision")
 def sparse_supervision(load: Loader) -> Evidence:
     runs, agnostic = (cell(load, gap2=20, learner=name, stride=[2, 4]) for name in ("informed", "forecast"))
-    second, fourth = (runs.where(stride=n).count() for n in (2, 4))
+    second, fourth = (confirming(runs).where(stride=n).count() for n in (2, 4))
     others = [agnostic.where(stride=n).count().fraction for n in (2, 4)]
     return Evidence(
         f"Task-informed supervision at every second step gives {second.fraction}, and at every fourth "
@@ -223,7 +246,7 @@ def sparse_supervision(load: Loader) -> Evidence:
         {"every second step will do": second.share >= 5 / 8, "every fourth will do": fourth.share >= 5 / 8},
         [passes("every second step", second, 8), passes("every fourth", fourth, 7)],
         changes(runs),
-        attempts=[*_at_both_betas(agnostic), runs],
+        attempts=[*_at_both_betas(agnostic), earlier(runs), confirming(runs)],
     )
 
 
@@ -232,7 +255,7 @@ def cheap_teachers(load: Loader) -> Evidence:
     runs, starved = (
         cell(load, gap2=20, learner="informed", teacher=100, teacher_batch=n) for n in (256, None)
     )
-    brief, recorded = runs.count(), five_settings(load, "informed")["gap 20"].count()
+    brief, recorded = confirming(runs).count(), less_teaching(load)["recorded actions"].count()
     return Evidence(
         f"{brief.fraction} with a 100-step forecaster at the paper's batch size ({starved.count().fraction} "
         f"with batches of 16, over two rate weights), {recorded.fraction} with recorded actions",
@@ -242,7 +265,7 @@ def cheap_teachers(load: Loader) -> Evidence:
         },
         [passes("a 100-step forecaster", brief, 8), passes("recorded actions", recorded, 7)],
         changes(runs),
-        attempts=[*_at_both_betas(starved), runs],
+        attempts=[*_at_both_betas(starved), earlier(runs), confirming(runs)],
     )
 
 

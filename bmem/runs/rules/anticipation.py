@@ -8,7 +8,7 @@ from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, Number, bits, fails, near, passes, span, success
 from bmem.runs.records import Record, phases_of
 from bmem.runs.results import Runs
-from bmem.runs.rules.method import RELIABLE, changes, does_better
+from bmem.runs.rules.method import RELIABLE, changes, confirming, does_better, earlier
 
 GAPS = {"gap1": 2, "gap2": 1}
 LARGEST_LEAK = 0.008
@@ -54,7 +54,7 @@ def audited(load: Loader) -> Runs:
     six = cell(
         load, learner=["plain", "bypass"], geometry=["sphere", "tanh"], leak=[0.0, 0.002, LARGEST_LEAK]
     )
-    return Runs(six.planned + cell(load, learner="informed", gap2=[6, 20]).planned, six.strict)
+    return Runs(six.planned + earlier(cell(load, learner="informed", gap2=[6, 20])).planned, six.strict)
 
 
 def in_gap(record: Record, field: str, gap: str) -> np.ndarray:
@@ -78,13 +78,14 @@ def low_rate_flag(record: Record) -> bool:
 @rule("aprime-staircase")
 def aprime_staircase(load: Loader) -> Evidence:
     informed = cell(load, learner="informed", gap2=[6, 20])
-    earlier, runs = informed.where(beta=[1e-3, 2e-3]), informed.where(beta=QUICK_BETA)
+    first, second = informed.where(beta=[1e-3, 2e-3]), informed.where(beta=QUICK_BETA)
+    runs = confirming(second)
     groups = runs.by("gap2")
     rates = {gap: [group.passing.mean("rate", at=gap) for group in groups.values()] for gap in GAPS}
     loose, strict = (
         [group.mean(field) for group in groups.values()] for field in ("success", "strict_success")
     )
-    gentler = [group.passing.mean("rate", at="gap2") for group in earlier.by("gap2", "beta").values()]
+    gentler = [group.passing.mean("rate", at="gap2") for group in first.by("gap2", "beta").values()]
     return Evidence(
         f"At gaps 6 and 20, {runs.count().fraction} seeds pass, with {span(rates['gap1'])} bits before the "
         f"grasp and {span(rates['gap2'])} after ({span(gentler)} at lower rate weights); "
@@ -101,7 +102,7 @@ def aprime_staircase(load: Loader) -> Evidence:
             *(passes(f"gap {gap}", group.count(), 8) for gap, group in groups.items()),
         ],
         changes(runs),
-        attempts=[earlier, runs],
+        attempts=[first, earlier(second), runs],
     )
 
 
@@ -186,7 +187,7 @@ def fresh_recordings(load: Loader) -> Evidence:
     task_a = load("hidden-modes").where(task="task-a", tuning=False)
     steady = {
         "Task A": task_a.where(learner="plain"),
-        "event-agnostic A′": cell(load, learner="forecast", gap2=[6, 10, 20], modes=[None, 16, 32]),
+        "event-agnostic A′": cell(load, learner="offset", gap2=[6, 10, 20], modes=[None, 16, 32]),
     }
     fickle = {
         "identification": task_a.where(learner="identification"),
@@ -209,4 +210,5 @@ def fresh_recordings(load: Loader) -> Evidence:
             for name in fickle
         ],
         changes(*steady.values()),
+        attempts=[cell(load, learner="forecast", modes=[None, 16, 32]), steady["event-agnostic A′"]],
     )

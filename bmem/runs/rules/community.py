@@ -5,6 +5,7 @@ from __future__ import annotations
 from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, bits, fails, passes
 from bmem.runs.records import Record
+from bmem.runs.rules.method import confirming, earlier
 
 
 def mid_delay_error(record: Record) -> float:
@@ -16,13 +17,14 @@ def mid_delay_error(record: Record) -> float:
 def community_match(load: Loader) -> Evidence:
     runs = load("community").where(learner=["plain", "forecast"], updates=None)
     runs = runs.keep(lambda run: (run["parameters"]["task"], run["parameters"]["delay"]) != ("tmaze", 100))
+    short, long = (confirming(runs).where(task="chain", bits=1, delay=n) for n in (10, 30))
+    runs = earlier(runs)
     plain, forecast = (runs.where(learner=name).count() for name in ("plain", "forecast"))
-    short, long = (runs.where(task="chain", bits=1, delay=n, learner="forecast") for n in (10, 30))
     hurried = load("community").where(learner="forecast", updates=2500)
-    error = max(map(mid_delay_error, runs.passing), default=float("nan"))
+    error = max(map(mid_delay_error, [*runs.passing, *short.passing, *long.passing]), default=float("nan"))
     return Evidence(
         f"{len(runs.passing)} of {len(runs)} runs pass (plain {plain.passed}, event-agnostic "
-        f"{forecast.passed}), at most {error:.3f} bit from the requirement at mid-delay; on one bit "
+        f"{forecast.passed}), at most {error:.3f} bit from the requirement at mid-delay; on one bit and new seeds, "
         f"event-agnostic passes {short.count().fraction} at delay 10 and {long.count().fraction} at 30 "
         f"({hurried.count().fraction} with half the updates)",
         {
@@ -35,7 +37,7 @@ def community_match(load: Loader) -> Evidence:
             passes("plain", plain, 29, 96),
             bits("from the requirement", error, 0),
         ],
-        attempts=[hurried, long],
+        attempts=[hurried, runs, long],
     )
 
 

@@ -8,6 +8,7 @@ from bmem.measure.trends import log_odds_slope
 from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, Number, bits, fails, near, passes, span, untested
 from bmem.runs.results import Runs
+from bmem.runs.rules.method import confirming, earlier
 
 DEFAULT = {"modes": 16, "drifts": 1, "gap1": 3, "gap2": 6, "learner": "plain", "size": 16, "beta": 0.01}
 HALLS = ["hall1", "hall2"]
@@ -95,11 +96,12 @@ def corridor_drift(load: Loader) -> Evidence:
 @rule("corridor-controls")
 def corridor_controls(load: Loader) -> Evidence:
     runs = load("corridor")
-    hurried, full = (corridor(runs, learner="identification", size=[16, 64], updates=n) for n in (None, 6000))
+    hurried, long = (corridor(runs, learner="identification", size=[16, 64], updates=n) for n in (None, 6000))
+    full = confirming(long)
     small, large = (full.where(size=size).count() for size in (16, 64))
     shorter = [hurried.where(size=size).count().fraction for size in (64, 16)]
-    inverse = corridor(runs, learner="inverse", size=64).count()
-    successful = corridor(runs, learner="bypass").keep(lambda record: record["success"] >= 0.99)
+    inverse = confirming(corridor(runs, learner="inverse", size=64)).count()
+    successful = confirming(corridor(runs, learner="bypass")).keep(lambda record: record["success"] >= 0.99)
     usual = successful.where(quantisation=1.0)
     lowest = min((usual or successful).values("rate", at="hall1"), default=math.nan)
     bypass = f"a successful bypass reads out {lowest:.2f} bits" if len(successful) else "no bypass succeeds"
@@ -118,7 +120,7 @@ def corridor_controls(load: Loader) -> Evidence:
             bits("that the bypass reads out", lowest, 1.5),
         ],
         [] if usual else ["the bypass succeeds only with a lighter quantisation loss"],
-        attempts=[hurried, full],
+        attempts=[hurried, earlier(long), full],
     )
 
 

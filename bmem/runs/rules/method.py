@@ -1,10 +1,21 @@
-"""What the rules for the arm share: their bars, and how a record shows that it left the paper's method."""
+"""What rules share: their bars, the seeds that confirm, and how a record leaves the paper's method."""
 
 from __future__ import annotations
 
 from bmem.runs.results import ROUNDING, SUCCESS_MARGIN, Runs
 
 RELIABLE = 6 / 8
+FIRST_CONFIRMING_SEED = 8
+
+
+def earlier(runs: Runs) -> Runs:
+    """The runs on the seeds that first attempts use."""
+    return runs.keep(lambda record: record["seed"] < FIRST_CONFIRMING_SEED)
+
+
+def confirming(runs: Runs) -> Runs:
+    """The runs on seeds that were left unused until the recipe and the rule had been fixed."""
+    return runs.keep(lambda record: record["seed"] >= FIRST_CONFIRMING_SEED)
 
 
 def changes(*groups: Runs) -> list[str]:

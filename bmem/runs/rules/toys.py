@@ -7,6 +7,7 @@ import numpy as np
 from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, bits, fails, passes, untested
 from bmem.runs.records import Record
+from bmem.runs.rules.method import confirming, earlier
 
 TOLERANCE = 0.05
 # At the second gap's last step the cue is in view, so keeping it costs no rate there.
@@ -89,7 +90,8 @@ def toy_carriers(load: Loader) -> Evidence:
 def toy_interventions(load: Loader) -> Evidence:
     sweep = load("toys").where(task="gap", gap2=[6, 10, 15], demonstrations=0, beta=0.03)
     names = ["plain", "refinement", "scaffold"]
-    hurried, full = (sweep.where(learner=names, updates=updates) for updates in (None, 6000))
+    hurried, longer = (sweep.where(learner=names, updates=updates) for updates in (None, 6000))
+    full = confirming(longer)
     plain, refined, scaffold = (full.where(learner=name).count() for name in names)
     by_gap = [{name: runs.where(learner=name).count() for name in names} for runs in full.by("gap2").values()]
     return Evidence(
@@ -101,7 +103,7 @@ def toy_interventions(load: Loader) -> Evidence:
             "it works at every gap": all(counts["scaffold"].works for counts in by_gap),
             "refinement does not beat plain": not refined.beats(plain),
         },
-        attempts=[hurried, full],
+        attempts=[hurried, earlier(longer), full],
     )
 
 
