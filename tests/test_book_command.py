@@ -98,6 +98,31 @@ def test_a_failed_build_stays_failed_until_it_is_mended(checkout):
     assert build(checkout).returncode == 0
 
 
+def test_a_page_inherits_nothing_from_the_one_before_it_in_its_kernel(checkout):
+    """There are more pages than kernels."""
+    page = f"""{HEADER}
+# Page
+
+```{{code-cell}} ipython3
+import os, pathlib, matplotlib, bmem
+assert "left" not in globals() and bmem.ANSWER == 41 and not os.listdir()
+assert matplotlib.rcParams["font.size"] != 99
+left = bmem.ANSWER = matplotlib.rcParams["font.size"] = 99
+pathlib.Path("left").touch()
+print("process", os.getpid())
+```
+"""
+    names = ["one", *"abcd"]
+    for name in names:
+        put(checkout / "notebooks" / f"{name}.md", page)
+    added = "".join(f"  - file: notebooks/{name}\n" for name in names[1:])
+    put(checkout / "_toc.yml", (checkout / "_toc.yml").read_text("utf-8") + added)
+    result = build(checkout)
+    assert result.returncode == 0, result.stderr
+    built = ((checkout / f"_build/html/notebooks/{name}.html").read_text("utf-8") for name in names)
+    assert len({re.search(r"process (\d+)", html)[1] for html in built}) < len(names)
+
+
 def test_a_link_comes_alive_when_its_page_is_added(checkout):
     put(checkout / "notebooks" / "one.md", "# One\n\nSee [the next page](two.md).\n")
     assert "two.md" in build(checkout).stderr

@@ -1,6 +1,6 @@
 """How pages are run: several at once, ahead of Sphinx, with the numbers that their prose quotes.
 
-Sphinx can read pages side by side only by forking. So threads run them, each in a kernel of its own, and
+Sphinx can read pages side by side only by forking. So threads run them, each with a kernel of its own, and
 Sphinx takes each page's outputs as it comes to it.
 """
 
@@ -8,10 +8,10 @@ import os
 import threading
 from collections import deque
 from concurrent.futures import Future
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from kept_kernel import KeptKernel
 from myst_nb.core import execute
 from myst_nb.core.execute.inline import NotebookClientInline
 from myst_nb.core.read import create_nb_reader
@@ -19,12 +19,12 @@ from nbformat import NotebookNode
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
-from bmem.course.kit.export import kernel_settings
 from bmem.course.kit.plain import EVAL, expression_of, plain_text
 from bmem.runs.worker import ONE_THREAD
 
 MOST_AT_ONCE = 4  # Each takes some thirty open files, and macOS allows 256.
 runs: dict[Path, Future] = {}
+thread = threading.local()
 
 
 class Warnings(list):
@@ -42,7 +42,6 @@ class PageRun(NotebookClientInline):
 
     def run(self) -> "PageRun":
         with self:
-            self._client.kc.hb_channel.time_to_dead = 0.1  # Closing waits for the next heartbeat.
             self.quoted: dict[str, list[NotebookNode]] = {}
             self.reused: list[str] = []
             seen = []
@@ -106,26 +105,30 @@ def run_ahead(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
             waiting.append((PageRun(notebook, path, settings, Warnings()), runs[path]))
 
     def work() -> None:
+        thread.kernel = KeptKernel()
         while True:
             try:
                 page, result = waiting.popleft()
             except IndexError:
-                return
+                return thread.kernel.close()
             try:
                 result.set_result(page.run())
             except Exception as error:
                 result.set_exception(error)
+            if result.exception() or not page.exec_metadata["succeeded"]:
+                thread.kernel.close()  # It may be dead, or still busy.
 
     for _ in range(min(os.cpu_count() or 1, MOST_AT_ONCE)):
-        threading.Thread(target=work, daemon=True).start()  # Ctrl-C must not wait for the queue.
+        worker = threading.Thread(target=work, daemon=True)  # Ctrl-C must not wait for the queue.
+        worker.start()
+        app.connect("env-updated", lambda *_, worker=worker: worker.join())
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("env-before-read-docs", run_ahead, priority=900)
     # MyST-NB has no setting for either of these.
     execute.NotebookClientInline = PageClient
-    settings = kernel_settings()
-    execute.inline.ModifiedNotebookClient = partial(execute.inline.ModifiedNotebookClient, config=settings)
+    execute.inline.ModifiedNotebookClient = lambda notebook, **given: thread.kernel.client(notebook, **given)
 
     # Kernels inherit these: precompute the explorers, in this environment, with this checkout's library.
     os.environ["BMEM_PRECOMPUTE"] = "1"
