@@ -2,6 +2,9 @@
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# The build and the tests start Python some hundred times, and each would compile bmem again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: book serve course test lab lock
 
 book: .venv/installed-book
@@ -23,9 +26,10 @@ lab: .venv/installed-lab
 	$(BIN)/bmem lab
 
 # Versions already locked stay, unless UPGRADE=--upgrade. Each build of torch chooses its own CUDA packages.
+# Beside JupyterLab, a later jsonschema takes seconds to import.
 lock: .venv/created
 	$(BIN)/python -m pip install uv
-	echo torch==2.13.0 | $(BIN)/uv pip compile pyproject.toml --extra dev --constraint - $(UPGRADE) --quiet \
+	printf 'torch==2.13.0\njsonschema<4.25\n' | $(BIN)/uv pip compile pyproject.toml --extra dev --constraint - $(UPGRADE) --quiet \
 		--universal --python-version 3.11 --no-annotate --custom-compile-command "make lock" -o requirements.lock
 	grep -Ev '^(cuda|nvidia|triton)' requirements.lock > .venv/lock && mv .venv/lock requirements.lock
 
