@@ -8,6 +8,8 @@ import nbformat
 import pytest
 from sphinx_external_toc.parsing import parse_toc_yaml
 
+from bmem.course.live.needs import needed
+
 pytestmark = pytest.mark.site
 
 ROOT = Path(__file__).parents[2]
@@ -69,13 +71,14 @@ def test_each_control_changes_its_plot_from_the_keyboard(tab, site, page):
                     "each => each.length ? each.length - 1 : +each.max"
                 )
                 back = ["Home"] + [forward] * int(control.input_value())
-            seen = set()
+            changed = False
+            control.focus()
             for key in moves:
-                control.press(key)
-                seen.add(stage.inner_html())
-            assert seen - {start}, f"{control.locator('..').text_content()} changes nothing"
+                tab.keyboard.press(key)
+                changed = changed or stage.inner_html() != start
+            assert changed, f"{control.locator('..').text_content()} changes nothing"
             for key in back:
-                control.press(key)
+                tab.keyboard.press(key)
             assert stage.inner_html() == start
     assert tab.faults == []
 
@@ -123,7 +126,7 @@ found = repr([[load(name).by("tuning") for name in experiment_names()], judge()]
 
 @pytest.mark.parametrize("page", WITH_EXPLORERS)
 def test_a_downloaded_notebook_runs_with_live_widgets(site, page, run_outside):
-    """The build already ran every page in an empty folder; only explorers take another path in Jupyter."""
+    """The build ran every cell in an empty folder, on the wheel's code; only explorers differ in Jupyter."""
     notebook = nbformat.read(site / "_sources" / f"{page}.ipynb", as_version=4)
 
     def count(mime, text=""):
@@ -134,8 +137,10 @@ def test_a_downloaded_notebook_runs_with_live_widgets(site, page, run_outside):
         return "<bmem-explorer" in str(cell.get("outputs")) or re.search(r"(?m)^designer\(", cell.source)
 
     precomputed = count("text/html", "<bmem-explorer")
-    while not is_live(notebook.cells[-1]):  # The build has run these, on the same code as the wheel's.
-        notebook.cells.pop()
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    live = [at for at, cell in enumerate(code) if is_live(cell)]
+    earlier = (needed([cell.source for cell in code[: at + 1]]) for at in live)
+    notebook.cells = [code[at] for at in sorted(set(live).union(*earlier))]
     run_outside(notebook)
     designers = len(re.findall(r"(?m)^designer\(", SOURCES[page]))
     assert count("application/vnd.jupyter.widget-view+json") - designers == precomputed > 0

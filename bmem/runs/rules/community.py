@@ -24,9 +24,9 @@ def community_match(load: Loader) -> Evidence:
     error = max(map(mid_delay_error, [*runs.passing, *short.passing, *long.passing]), default=float("nan"))
     return Evidence(
         f"{len(runs.passing)} of {len(runs)} runs pass (plain {plain.passed}, event-agnostic "
-        f"{forecast.passed}), at most {error:.3f} bit from the requirement at mid-delay; on one bit and new seeds, "
-        f"event-agnostic passes {short.count().fraction} at delay 10 and {long.count().fraction} at 30 "
-        f"({hurried.count().fraction} with half the updates)",
+        f"{forecast.passed}), at most {error:.3f} bit from the requirement at mid-delay; on one bit and "
+        f"new seeds, event-agnostic passes {short.count().fraction} at delay 10 and "
+        f"{long.count().fraction} at 30 ({hurried.count().fraction} with half the updates)",
         {
             "passing runs meet the requirement": error <= 0.02,
             "event-agnostic passes more than plain": forecast.beats(plain),
