@@ -30,7 +30,8 @@ def print_claims(arguments: argparse.Namespace) -> int:
         attempts = f", after {claim.attempts} attempts" if claim.attempts > 1 else ""
         print(f"{claim.id} ({claim.section}): {claim.grade}{attempts}")
         lines = [("paper", claim.paper), ("ours", claim.ours), ("setup", claim.departures)]
-        for side, text in lines + [("-", shortfall) for shortfall in claim.shortfalls]:
+        lines += [*(("-", shortfall) for shortfall in claim.shortfalls), ("cause", claim.cause)]
+        for side, text in lines:
             if text:
                 print(textwrap.fill(text, 100, initial_indent=f"  {side:7}", subsequent_indent=" " * 9))
     grades = Counter(claim.grade for claim in claims)

@@ -44,6 +44,7 @@ class Verdicts:
             f"The paper (§{claim.section.replace(' ', ', ')})": claim.paper.split("; "),
             "Ours": claim.ours.split("; ") if claim.ours else [],
             "Short of a match": claim.shortfalls,
+            "The cause, as far as we know it": [claim.cause] if claim.cause else [],
             "It holds when": [claim.reproduced_when],
             "Our setup": [claim.departures] if claim.departures else [],
             "Attempts": [str(claim.attempts)] if claim.attempts > 1 else [],

@@ -29,7 +29,8 @@ RULES: dict[str, Rule] = {}
 class Claim:
     """`grade` is one of GRADES, and `verdict` calls the first three reproduced. `ours` is None if not run.
 
-    `shortfalls` keep the claim from being matched. `departures` from the paper are those that do not.
+    `shortfalls` keep the claim from being matched, and `cause` is what the book's experiments show of why.
+    `departures` from the paper are those that do not affect the grade.
     """
 
     id: str
@@ -42,6 +43,7 @@ class Claim:
     attempts: int = 0
     shortfalls: tuple[str, ...] = ()
     departures: str = ""
+    cause: str = ""
 
 
 def rule(claim: str) -> Callable[[Rule], Rule]:
@@ -81,12 +83,15 @@ def judge(*ids: str, results: str | Path | None = None) -> list[Claim]:
             raise NotRun(f"there is no experiment {experiment}")
         return replace(load_grid(experiment, Path(results or book_results())), strict=True)
 
+    if results is not None and Path(results).resolve() != book_results().resolve():
+        claims = {name: replace(claim, cause="") for name, claim in claims.items()}  # They are of our runs.
     return [_judged(claims[name], load_complete) for name in ids or claims]
 
 
 def _judged(claim: Claim, loader: Loader) -> Claim:
+    unexplained = replace(claim, cause="")
     if claim.id not in RULES:
-        return claim
+        return unexplained
     read: list[str] = []
 
     def load(experiment: str) -> Runs:
@@ -101,10 +106,10 @@ def _judged(claim: Claim, loader: Loader) -> Claim:
             found = Evidence(ours, {claim.reproduced_when: agrees}, [] if read else [Number(ours, agrees)])
         attempts, shortfalls = found.tries, found.shortfalls
     except NotRun:
-        return claim
+        return unexplained
     except ImportError as error:
         warnings.warn(f"{claim.id} is not run: {error}", stacklevel=1)
-        return claim
+        return unexplained
     verdict = "differs" if found.grade == "differs" else "reproduced"
     return replace(
         claim, ours=found.ours, verdict=verdict, grade=found.grade, attempts=attempts, shortfalls=shortfalls

@@ -22,6 +22,11 @@ def test_a_line_has_the_grade_and_the_claim_in_words():
         assert part in rest
 
 
+def test_a_cause_is_shown_if_there_is_one():
+    assert "cause" not in Verdicts([CLAIM])._repr_html_()
+    assert "<li>Too few updates</li>" in Verdicts([replace(CLAIM, cause="Too few updates")])._repr_html_()
+
+
 def test_a_claim_that_was_not_run_shows_no_value_of_ours():
     html = Verdicts([replace(CLAIM, ours=None, grade="not run", shortfalls=())])._repr_html_()
     assert "○ not run" in html and "Ours" not in html

@@ -3,7 +3,9 @@
 import itertools
 import json
 import math
+import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -46,7 +48,12 @@ def test_the_committed_records_earn_these_grades(capsys):
     assert {row["id"]: row["attempts"] for row in rows if row["attempts"] != 1} == by_claim(RETRIED)
     for row in rows:
         assert row["verdict"] == ("differs" if row["grade"] == "differs" else "reproduced")
-        assert bool(row["shortfalls"]) == (row["grade"] != "matched")
+        assert bool(row["shortfalls"]) == bool(row["cause"]) == (row["grade"] != "matched")
+
+
+def test_the_books_records_were_made_by_committed_code():
+    records = [json.loads(path.read_bytes()) for path in book_results().rglob("seed-*.json")]
+    assert records and all(record["commit"] and record["edited"] is False for record in records)
 
 
 def test_the_readme_has_the_counts_by_grade_and_the_cpu_hours():
@@ -102,6 +109,12 @@ def test_a_rule_that_only_says_yes_is_not_matched_by_trained_runs(monkeypatch):
     assert judge("three-histories")[0].grade == "matched"
     monkeypatch.setitem(claims.RULES, "pixels", lambda load: (load("pixels").count().fraction, True))
     assert judge("pixels")[0].grade == "ordering"
+
+
+def test_a_cause_is_given_only_for_the_books_own_records(tmp_path):
+    shutil.copytree(book_results() / "weighing", tmp_path / "weighing")
+    (ours,), (other,) = judge("weighing"), judge("weighing", results=tmp_path)
+    assert ours.cause and other == replace(ours, cause="")
 
 
 def test_the_command_says_what_a_claim_lacks(capsys, tmp_path):

@@ -7,7 +7,8 @@ from typing import Any
 from bmem.measure.trends import log_odds_slope, slope_interval
 from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, bits, fails, near, passes, span, success
-from bmem.runs.results import Count, Runs
+from bmem.runs.records import Record
+from bmem.runs.results import Runs
 from bmem.runs.rules.anticipation import QUICK_BETA, cell, reported
 from bmem.runs.rules.method import RELIABLE, changes, confirming, earlier
 
@@ -25,7 +26,6 @@ PLAIN_VARIANTS = {
     "scaffold and decoder": PLAIN | {"learner": "scaffold-future"},
     "tanh codes": PLAIN | {"geometry": "tanh"},
 }
-CODES = {"sphere": "unit-length", "tanh": "tanh"}
 
 
 def five_settings(load: Loader, learner: str) -> dict[str, Runs]:
@@ -68,17 +68,30 @@ def delay_rows(load: Loader) -> list[dict[str, Any]]:
     ):
         phases, which = dict(record["phases"]), {"run": run, "configuration": str(record["parameters"])}
         to_place = phases["gap1"] + phases["grasp"] + phases["gap2"] + 1
-        rows.append({"distance": phases["gap1"] + 1, "passed": record["grasp_sufficiency"] > 0.9, **which})
-        rows.append({"distance": to_place, "passed": record["relaxed"], **which})
+        rows.append({"distance": phases["gap1"] + 1, "passed": has_side(record), **which})
+        rows.append({"distance": to_place, "passed": has_slot(record), **which})
     return rows
 
 
-def placements(load: Loader) -> dict[str, dict[int, Count]]:
-    """For each kind of code and each second gap, the plain seeds that still had the slot at the placement."""
-    runs = cell(load, geometry=["sphere", "tanh"], gap2=[6, 10, 20])
+def has_side(record: Record) -> bool:
+    return bool(record["grasp_sufficiency"] > 0.9)
+
+
+def has_slot(record: Record) -> bool:
+    return bool(record["relaxed"])
+
+
+def first_gaps(load: Loader) -> dict[int, Runs]:
+    """The plain learner, with only the wait before the grasp changed."""
+    return cell(load, gap1=[2, 10, 20]).by("gap1")
+
+
+def second_gaps(load: Loader) -> dict[str, dict[int, Runs]]:
+    """Plain learners, with only the wait before the placement changed."""
+    kinds = {"unit-length codes": {}, "tanh codes, frozen recipe": {"geometry": "tanh", "recipe": "frozen"}}
     return {
-        geometry: {gap: group.count(lambda r: r["relaxed"]) for gap, group in sorted(kind.by("gap2").items())}
-        for geometry, kind in runs.by("geometry").items()
+        name: dict(sorted(cell(load, gap2=[6, 10, 20], **given).by("gap2").items()))
+        for name, given in kinds.items()
     }
 
 
@@ -144,34 +157,35 @@ def forecast_acquisition(load: Loader) -> Evidence:
 
 @rule("delay-hurts")
 def delay_hurts(load: Loader) -> Evidence:
-    """The paper's fit sets the grasp against the placement, so the placement must also fall by itself."""
+    """The paper's fit sets the grasp against the placement, so one decision must also fall by itself."""
     rows, attention = delay_rows(load), cell(load, gap2=20, learner="attention")
     distances, passed, clusters = (
         [row[key] for row in rows] for key in ("distance", "passed", "configuration")
     )
     slope, (low, high) = log_odds_slope(distances, passed), slope_interval(distances, passed, clusters)
-    kept = placements(load)
-    falling = [
-        geometry for geometry, counts in kept.items() if counts[6].works and counts[6].beats(counts[20])
-    ]
-    alone = " and ".join(
-        f"from {counts[6].fraction} to {counts[20].fraction} with {CODES[name]} codes"
-        for name, counts in kept.items()
+    waits = first_gaps(load)
+    grasps = {gap: runs.count(has_side) for gap, runs in waits.items()}
+    placements = " and ".join(
+        f"from {runs[6].count(has_slot).fraction} to {runs[20].count(has_slot).fraction} with {name}"
+        for name, runs in second_gaps(load).items()
     )
     return Evidence(
         f"Over {len(rows) // 2} runs the log-odds change by {slope:+.3f} a step ({low:+.2f} to {high:+.2f}, "
-        f"clustered by configuration), grasp and placement together. From gap 6 to 20 the placement alone "
-        f"goes {alone}. Attention succeeds {attention.mean('success'):.2f} at gap 20",
+        f"clustered by configuration), grasp and placement together; at first gaps of 2, 10 and 20 the grasp "
+        f"alone gets {', '.join(count.fraction for count in grasps.values())}; from a second gap of 6 to 20 "
+        f"the placement goes {placements}; attention succeeds {attention.mean('success'):.2f} at gap 20",
         {
             "the pooled slope is negative": high < 0,
-            "the same decision fails more often after a longer wait": bool(falling),
+            "the same decision fails more often after a longer wait": grasps[2].works
+            and grasps[2].beats(grasps[20]),
             "attention does the task": attention.mean("strict_success") >= 0.85,
         },
         [
             near("the slope", slope, -0.146, 0.05),
             success("of attention", attention.mean("success"), (0.88, 1)),
         ],
-        changes(cell(load, geometry=falling[0])) if falling and "sphere" not in falling else [],
+        changes(*waits.values()),
+        attempts=[cell(load, geometry=["sphere", "tanh"], gap2=[6, 10, 20]), waits[20]],
     )
 
 
