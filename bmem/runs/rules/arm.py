@@ -14,7 +14,7 @@ from bmem.runs.claims import Finding, Loader, rule, simulated
 from bmem.runs.grades import Evidence, Number
 from bmem.runs.memo import remembered
 from bmem.runs.results import NotRun, Runs
-from bmem.runs.rules.acquisition import five_settings, pooled
+from bmem.runs.rules.acquisition import confirmation, pooled
 from bmem.runs.rules.exact import listed
 from bmem.tasks import arm
 from bmem.tasks.arm.installation import require_mujoco
@@ -91,11 +91,11 @@ def policies_by_task(load: Loader) -> dict[str, Runs]:
     """The runs that the paper's results on each task are judged by."""
     modes = load("hidden-modes")
     return {
-        "A′": pooled(five_settings(load, "forecast")),
+        "A′": pooled(confirmation(load)),
         "Task A": modes.where(task="task-a", learner="plain"),
         "Readout-2": modes.where(task="readout-2", learner="plain"),
         "Readout-3": modes.where(task="readout-3", learner="informed"),
-        "weighing": load("weighing").where(learner="informed", wobble=None),
+        "weighing": load("weighing").where(learner="informed", recipe="frozen"),
     }
 
 

@@ -7,7 +7,7 @@ import math
 from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, bits, success
 from bmem.runs.results import Runs
-from bmem.runs.rules.anticipation import QUICK_BETA, cell
+from bmem.runs.rules.anticipation import QUICK_BETA, cell, frozen_informed
 from bmem.runs.rules.method import changes, does_better
 
 
@@ -26,6 +26,12 @@ def schedules(load: Loader, head: str = "offset") -> dict[str, Runs]:
         "annealed": cell(load, gap2=20, learner=head, **prices),
         "unannealed, without jitter": cell(load, gap2=20, learner=constant, jitter=0, **prices),
     }
+
+
+def prices(load: Loader) -> dict[float, Runs]:
+    """The task-informed learner in the frozen recipe, by its β."""
+    groups = frozen_informed(load, beta=[0, None, 2e-3]).by("beta").values()
+    return dict(sorted((runs.records[0]["settings"]["beta"], runs) for runs in groups))
 
 
 @rule("annealing-surplus")
@@ -57,8 +63,7 @@ def annealing_surplus(load: Loader) -> Evidence:
 
 @rule("rate-fidelity")
 def rate_fidelity(load: Loader) -> Evidence:
-    """Judged on steady demonstrations, which are the paper's."""
-    groups = sorted(cell(load, learner="informed", wobble=0).by("beta").items())
+    groups = list(prices(load).items())
     (least, gentle), (most, harsh) = ((beta, runs.passing) for beta, runs in (groups[0], groups[-1]))
     more, less = (runs.mean("surplus", at="gap2") for runs in (gentle, harsh))
     ours = (
@@ -77,4 +82,5 @@ def rate_fidelity(load: Loader) -> Evidence:
             bits("at the greatest beta", harsh.mean("rate", at="gap2"), 1),
         ],
         changes(gentle, harsh),
+        attempts=[cell(load, learner="informed", wobble=0), groups[-1][1]],
     )
