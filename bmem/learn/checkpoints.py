@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors
 import safetensors.torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from bmem.errors import InputError
 from bmem.formats.files import write_atomically
+from bmem.learn.fingerprint import fingerprint
 
 FORMAT = 1
 SECONDS_APART = 30.0
@@ -29,12 +27,7 @@ class Checkpoint:
     """
 
     def __init__(self, folder: str | Path | None, *training: object) -> None:
-        self.path = None
-        if folder is not None:
-            digest = hashlib.sha256()
-            for part in _contents(training):
-                digest.update(part)
-            self.path = Path(folder, f"{digest.hexdigest()[:16]}.safetensors")
+        self.path = None if folder is None else Path(folder, f"{fingerprint(training)}.safetensors")
         self.saved_at, self.cpu_origin = time.monotonic(), time.process_time()
 
     def read(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
@@ -59,24 +52,3 @@ class Checkpoint:
         plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
         write_atomically(self.path, safetensors.torch.save(plain, {"bmem": json.dumps(header)}))
         self.saved_at = time.monotonic()
-
-
-def _contents(value: Any) -> Iterator[bytes]:
-    """Bytes that differ for different values. A `repr` omits an array's middle and a module's weights."""
-    yield type(value).__qualname__.encode()
-    if isinstance(value, Tensor):
-        yield from _contents(value.detach().cpu().numpy())
-    elif isinstance(value, np.ndarray):
-        yield from (f"{value.dtype}{value.shape}".encode(), value.tobytes())
-    elif isinstance(value, nn.Module):
-        yield from _contents([repr(value), value.state_dict()])
-    elif is_dataclass(value):
-        yield from _contents([getattr(value, field.name) for field in fields(value)])
-    elif isinstance(value, Mapping):
-        yield from _contents(list(value.items()))
-    elif isinstance(value, list | tuple):
-        yield str(len(value)).encode()
-        for item in value:
-            yield from _contents(item)
-    else:
-        yield repr(value).encode()
