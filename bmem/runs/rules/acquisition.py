@@ -9,7 +9,7 @@ from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, bits, fails, near, passes, span, success
 from bmem.runs.records import Record
 from bmem.runs.results import Runs
-from bmem.runs.rules.anticipation import QUICK_BETA, cell, frozen_informed, reported
+from bmem.runs.rules.anticipation import QUICK_BETA, cell, reported
 from bmem.runs.rules.method import RELIABLE, changes, confirming, earlier
 
 SETTINGS: dict[str, dict[str, int]] = {
@@ -232,8 +232,8 @@ def codebook_slack(load: Loader) -> Evidence:
 
 @rule("four-bit-join")
 def four_bit_join(load: Loader) -> Evidence:
-    two, join = frozen_informed(load).count(), frozen_informed(load, classes=4, size=[None, 64])
-    small, large = (join.where(size=size).count() for size in (None, 64))
+    two = five_settings(load, "informed")["gap 6"].count()
+    small, large = (cell(load, learner="informed", classes=4, size=size).count() for size in (None, 64))
     return Evidence(
         f"Four bits: {small.fraction} at K = 16 and {large.fraction} at 64; two bits: {two.fraction}",
         {
@@ -242,7 +242,6 @@ def four_bit_join(load: Loader) -> Evidence:
             "two bits are more reliable": two.share >= RELIABLE and two.beats(large),
         },
         [fails("K = 16", small, 0), passes("K = 64", large, 2)],
-        attempts=[cell(load, learner="informed", classes=4, size=[None, 64]), join],
     )
 
 
@@ -307,7 +306,7 @@ def strict_read_side(load: Loader) -> Evidence:
 @rule("large-modes")
 def large_modes(load: Loader) -> Evidence:
     """The relaxed gate passes a code that has lost the side, so rates are those of the full gate."""
-    groups = {modes: cell(load, learner="offset", modes=modes) for modes in (16, 32, 512)}
+    groups = {modes: cell(load, learner="forecast", modes=modes) for modes in (16, 32, 512)}
     counts = {modes: runs.count(lambda record: record["relaxed"]) for modes, runs in groups.items()}
     rates = [groups[modes].passing.mean("rate", at="gap1") for modes in (16, 32)]
     listed = ", ".join(f"{count.fraction} at M = {modes}" for modes, count in counts.items())
@@ -324,5 +323,4 @@ def large_modes(load: Loader) -> Evidence:
         },
         [bits("through M = 32", rates, 2), fails("the relaxed gate at M = 512", counts[512], 3)],
         changes(*groups.values()),
-        attempts=[cell(load, learner="forecast", modes=[16, 32, 512]), groups[512]],
     )

@@ -45,11 +45,6 @@ def cell(load: Loader, **given: object) -> Runs:
     return reported(load).where(**USUAL | given)
 
 
-def frozen_informed(load: Loader, **given: object) -> Runs:
-    """The task-informed learner as the paper has it, with a forecaster, in the frozen recipe."""
-    return cell(load, **{"learner": "informed", "recipe": "frozen", "beta": None} | given)
-
-
 def plain(load: Loader) -> Runs:
     return cell(load, geometry=["sphere", "tanh"])
 
@@ -196,7 +191,7 @@ def fresh_recordings(load: Loader) -> Evidence:
     }
     fickle = {
         "identification": task_a.where(learner="identification"),
-        "512 modes shown": cell(load, learner="offset", modes=512),
+        "512 modes shown": cell(load, learner="forecast", modes=512),
     }
     same = {
         name: runs.count(lambda record: record["sufficient"] == record["sufficient_again"])

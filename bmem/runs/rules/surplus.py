@@ -7,7 +7,7 @@ import math
 from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, bits, success
 from bmem.runs.results import Runs
-from bmem.runs.rules.anticipation import QUICK_BETA, cell, frozen_informed
+from bmem.runs.rules.anticipation import QUICK_BETA, cell
 from bmem.runs.rules.method import changes, does_better
 
 
@@ -29,9 +29,8 @@ def schedules(load: Loader, head: str = "offset") -> dict[str, Runs]:
 
 
 def prices(load: Loader) -> dict[float, Runs]:
-    """The task-informed learner in the frozen recipe, by its β."""
-    groups = frozen_informed(load, beta=[0, None, 2e-3]).by("beta").values()
-    return dict(sorted((runs.records[0]["settings"]["beta"], runs) for runs in groups))
+    """The task-informed learner, with its forecaster and in the frozen recipe, at the ends of the sweep."""
+    return cell(load, learner="informed", recipe="frozen", beta=[0, 2e-3]).by("beta")
 
 
 @rule("annealing-surplus")
@@ -63,7 +62,7 @@ def annealing_surplus(load: Loader) -> Evidence:
 
 @rule("rate-fidelity")
 def rate_fidelity(load: Loader) -> Evidence:
-    groups = list(prices(load).items())
+    groups = sorted(prices(load).items())
     (least, gentle), (most, harsh) = ((beta, runs.passing) for beta, runs in (groups[0], groups[-1]))
     more, less = (runs.mean("surplus", at="gap2") for runs in (gentle, harsh))
     ours = (
