@@ -118,9 +118,9 @@ def test_a_cause_is_given_only_for_the_books_own_records(tmp_path):
 
 
 def test_the_command_says_what_a_claim_lacks(capsys, tmp_path):
-    assert main(["claims", "cheap-teachers"]) == 0
+    assert main(["claims", "plain-trajectories"]) == 0
     printed = capsys.readouterr().out
-    assert "ordering, after 3 attempts" in printed and "Not confirmed" in printed
-    assert all(f"{grade}: {int(grade == 'ordering')}" in printed for grade in GRADES)
-    (claim,) = judge("cheap-teachers", results=tmp_path)
+    assert "changed method, after 2 attempts" in printed and "Not confirmed" in printed and "cause" in printed
+    assert all(f"{grade}: {int(grade == 'changed method')}" in printed for grade in GRADES)
+    (claim,) = judge("plain-trajectories", results=tmp_path)
     assert (claim.grade, claim.attempts) == ("not run", 0)

@@ -139,15 +139,17 @@ def test_a_learner_that_always_learns_reproduces_no_contrast(claim):
     ("claim", "cell", "works", "grade"),
     [
         ("toy-recovery", {"beta": 0.3}, lambda r: False, "matched"),
-        ("stochastic-learning", {"network": "toy"}, lambda r: r["parameters"]["beta"] == 0, "changed method"),
+        ("stochastic-learning", {"network": "authors"}, lambda r: r["parameters"]["beta"] == 0, "matched"),
         ("corridor-distance", {"learner": "scaffold-future"}, lambda r: True, "ordering"),
         ("four-bit-join", {"classes": 4, "size": 64}, lambda r: r["seed"] == 0, "ordering"),
         ("teacher-state", {"learner": "teacher-state"}, lambda r: False, "ordering"),
-        ("delay-hurts", {"geometry": "tanh", "gap2": 20}, lambda r: False, "changed method"),
+        ("toy-interventions", {"learner": "plain"}, lambda r: False, "ordering"),
+        ("aprime-staircase", {"gap2": 6}, lambda r: True, "matched"),
         ("codebook-slack", {"size": 16}, lambda r: r["seed"] < 2, "ordering"),
         ("strict-read-side", {"learner": "informed", "gap2": 20}, lambda r: True, "ordering"),
         ("large-modes", {"modes": 32}, lambda r: True, "changed method"),
         # Each of these fails one cell, which a pool of the others would hide.
+        ("delay-hurts", {"gap1": 2}, lambda r: False, "differs"),
         ("corridor-rates", {"modes": 64}, lambda r: r["seed"] == 0, "differs"),
         ("cue-corridor", {"length": 40}, lambda r: r["seed"] < 6, "differs"),
         ("tmaze-horizon", {"learner": "gru-8", "delay": 50}, lambda r: True, "differs"),
@@ -160,7 +162,7 @@ def test_one_cell_turns_the_grade(claim, cell, works, grade):
     assert evidence(claim, lambda parameters, record: {}).grade != grade == evidence(claim, change).grade
 
 
-@pytest.mark.parametrize(("plain_passes_at", "grade"), [(None, "ordering"), (6, "differs"), (20, "differs")])
+@pytest.mark.parametrize(("plain_passes_at", "grade"), [(None, "matched"), (6, "differs"), (20, "differs")])
 def test_the_papers_head_must_beat_the_best_plain_variant_in_each_setting(plain_passes_at, grade):
     def change(parameters, record):
         is_strong = parameters["geometry"] == "tanh" and parameters["gap2"] == plain_passes_at
