@@ -19,21 +19,22 @@ from bmem.runs.grades import GRADES, Evidence, bits, chance_of_so_few, fails, pa
 PINNED = {
     "matched": """quotient-bits rd-closed-form rd-deterministic reveal-profile gap-staircase rereveal-profile
         a2-flagged stochastic-quotient future-sufficiency chain-requirement tmaze-requirement three-histories
-        corridor-exact recurrent-rd-bound arm-requirements binner-agreement pixel-timing
-        corridor-rates community-query-surplus task-a-flat injected-leak""",
-    "ordering": """toy-finite-sample toy-carriers toy-interventions rereveal-open-loop corridor-drift
-        cue-corridor community-match tmaze-horizon inverse-insufficient aprime-staircase gate-sensitivity
-        sparse-supervision cheap-teachers carrier-cost annealing-surplus""",
+        corridor-exact recurrent-rd-bound corridor-rates community-match community-query-surplus
+        arm-requirements binner-agreement task-a-flat injected-leak sparse-supervision cheap-teachers
+        pixel-timing""",
+    "ordering": """toy-finite-sample toy-carriers rereveal-open-loop corridor-drift cue-corridor tmaze-horizon
+        inverse-insufficient gate-sensitivity fresh-recordings delay-hurts annealing-surplus carrier-cost""",
     "changed method": """corridor-controls no-leaks readout2-flat identification-grows separate-carrier
-        plain-trajectories fresh-recordings pixels""",
-    "differs": """toy-recovery stochastic-learning corridor-distance estimator-controls delay-hurts
-        teacher-state codebook-slack four-bit-join strict-read-side rate-fidelity
-        large-modes weighing forecast-acquisition""",
+        plain-trajectories pixels""",
+    "differs": """toy-recovery toy-interventions stochastic-learning corridor-distance aprime-staircase
+        estimator-controls forecast-acquisition teacher-state codebook-slack four-bit-join strict-read-side
+        rate-fidelity large-modes weighing""",
 }
 RETRIED = {
-    2: """toy-interventions corridor-controls community-match aprime-staircase plain-trajectories
-        teacher-state""",
-    3: "sparse-supervision cheap-teachers forecast-acquisition annealing-surplus",
+    2: """plain-trajectories fresh-recordings delay-hurts rate-fidelity""",
+    3: """toy-interventions corridor-controls community-match aprime-staircase forecast-acquisition
+        teacher-state annealing-surplus""",
+    4: """sparse-supervision cheap-teachers""",
 }
 
 
