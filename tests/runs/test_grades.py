@@ -114,7 +114,8 @@ def test_a_rule_that_only_says_yes_is_not_matched_by_trained_runs(monkeypatch):
 
 def test_a_cause_is_given_only_for_the_books_own_records(tmp_path):
     shutil.copytree(book_results() / "weighing", tmp_path / "weighing")
-    (ours,), (other,) = judge("weighing"), judge("weighing", results=tmp_path)
+    with pytest.warns(match="come from other code"):
+        (ours,), (other,) = judge("weighing"), judge("weighing", results=tmp_path)
     assert ours.cause and other == replace(ours, cause="")
 
 

@@ -143,7 +143,12 @@ def test_a_learner_that_always_learns_reproduces_no_contrast(claim):
         ("corridor-distance", {"learner": "scaffold-future"}, lambda r: True, "ordering"),
         ("four-bit-join", {"classes": 4, "size": 64}, lambda r: r["seed"] == 0, "ordering"),
         ("teacher-state", {"learner": "teacher-state"}, lambda r: False, "ordering"),
-        ("toy-interventions", {"learner": "plain"}, lambda r: False, "ordering"),
+        (
+            "toy-interventions",
+            {"task": "gap"},
+            lambda r: r["parameters"]["learner"] == "scaffold",
+            "ordering",
+        ),
         ("aprime-staircase", {"gap2": 6}, lambda r: True, "matched"),
         ("codebook-slack", {"size": 16}, lambda r: r["seed"] < 2, "ordering"),
         ("strict-read-side", {"learner": "informed", "gap2": 20}, lambda r: True, "ordering"),
