@@ -9,7 +9,7 @@ from bmem.runs.claims import Loader, rule
 from bmem.runs.grades import Evidence, bits, fails, near, passes, span, success
 from bmem.runs.records import Record
 from bmem.runs.results import Runs
-from bmem.runs.rules.anticipation import QUICK_BETA, cell, reported
+from bmem.runs.rules.anticipation import QUICK_BETA, cell, frozen_informed, reported
 from bmem.runs.rules.method import RELIABLE, changes, confirming, earlier
 
 SETTINGS: dict[str, dict[str, int]] = {
@@ -37,6 +37,11 @@ def five_settings(load: Loader, learner: str) -> dict[str, Runs]:
 def confirmation(load: Loader) -> dict[str, Runs]:
     """The paper's head in the frozen recipe."""
     return {name: cell(load, learner="offset", beta=None, **given) for name, given in SETTINGS.items()}
+
+
+def task_informed(load: Loader) -> dict[str, Runs]:
+    """As the paper has it, with a forecaster, in the frozen recipe."""
+    return {name: frozen_informed(load, **given) for name, given in SETTINGS.items()}
 
 
 def plain_variants(load: Loader) -> dict[str, Runs]:
@@ -119,7 +124,7 @@ def less_teaching(load: Loader) -> dict[str, Runs]:
 
 @rule("forecast-acquisition")
 def forecast_acquisition(load: Loader) -> Evidence:
-    groups, ours, informed = confirmation(load), *(five_settings(load, n) for n in ("forecast", "informed"))
+    groups, ours, informed = confirmation(load), five_settings(load, "forecast"), task_informed(load)
     plain, shrunken = best_plain(load), cell(load, gap2=20, learner="offset", recipe="quick")
     rates = [runs.passing.mean("rate", at="gap1") for runs in groups.values()]
     taught = pooled(groups)
@@ -131,8 +136,8 @@ def forecast_acquisition(load: Loader) -> Evidence:
 
     return Evidence(
         f"The paper's head: {listed(groups)} sufficient at {span(rates)} bits; the best plain variant, with "
-        f"{best_variant(load)}: {listed(plain)}; in the quick recipe, task-informed {listed(informed)} and "
-        f"our head {listed(ours)}",
+        f"{best_variant(load)}: {listed(plain)}; task-informed: {listed(informed)}; "
+        f"our head, in the quick recipe: {listed(ours)}",
         {
             "four seeds in five pass": taught.count().share >= 32 / 40,
             "sufficient codes carry two bits": all(abs(rate - 2) <= 0.15 for rate in rates),

@@ -45,6 +45,10 @@ def cell(load: Loader, **given: object) -> Runs:
     return reported(load).where(**USUAL | given)
 
 
+def frozen_informed(load: Loader, **given: object) -> Runs:
+    return cell(load, **{"learner": "informed", "recipe": "frozen", "beta": None} | given)
+
+
 def plain(load: Loader) -> Runs:
     return cell(load, geometry=["sphere", "tanh"])
 
