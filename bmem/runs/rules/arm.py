@@ -95,7 +95,7 @@ def policies_by_task(load: Loader) -> dict[str, Runs]:
         "Task A": modes.where(task="task-a", learner="plain"),
         "Readout-2": modes.where(task="readout-2", learner="plain"),
         "Readout-3": modes.where(task="readout-3", learner="informed"),
-        "weighing": load("weighing").where(learner="informed", wobble=None),
+        "weighing": load("weighing").where(learner="informed", recipe="frozen"),
     }
 
 

@@ -58,10 +58,8 @@ def pixel_timing() -> Finding:
 
 @rule("weighing")
 def weighing(load: Loader) -> Evidence:
-    informed, plain = (
-        load("weighing").where(learner=name, wobble=None, gap1=[6, 20]).by("gap1")
-        for name in ("informed", "plain")
-    )
+    frozen, quick = (load("weighing").where(wobble=None, recipe=name) for name in ("frozen", None))
+    informed, plain = (frozen.where(learner=name, gap1=[6, 20]).by("gap1") for name in ("informed", "plain"))
     listed = [" and ".join(runs.count().fraction for runs in group.values()) for group in (plain, informed)]
     alone, helped, done = (
         [runs.mean(field) for runs in informed.values()] for field in ("side", "hybrid_side", "success")
@@ -90,4 +88,5 @@ def weighing(load: Loader) -> Evidence:
             near("side accuracy after scripted weighing", helped, (0.93, 0.99), 0.1),
         ],
         changes(*informed.values()),
+        attempts=[quick.where(learner="informed"), frozen],
     )
