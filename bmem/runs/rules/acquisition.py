@@ -237,8 +237,8 @@ def codebook_slack(load: Loader) -> Evidence:
 
 @rule("four-bit-join")
 def four_bit_join(load: Loader) -> Evidence:
-    two = five_settings(load, "informed")["gap 6"].count()
-    small, large = (cell(load, learner="informed", classes=4, size=size).count() for size in (None, 64))
+    two, join = frozen_informed(load).count(), frozen_informed(load, classes=4, size=[None, 64])
+    small, large = (join.where(size=size).count() for size in (None, 64))
     return Evidence(
         f"Four bits: {small.fraction} at K = 16 and {large.fraction} at 64; two bits: {two.fraction}",
         {
@@ -247,6 +247,7 @@ def four_bit_join(load: Loader) -> Evidence:
             "two bits are more reliable": two.share >= RELIABLE and two.beats(large),
         },
         [fails("K = 16", small, 0), passes("K = 64", large, 2)],
+        attempts=[cell(load, learner="informed", classes=4, size=[None, 64]), join],
     )
 
 
