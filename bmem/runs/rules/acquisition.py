@@ -312,7 +312,7 @@ def strict_read_side(load: Loader) -> Evidence:
 @rule("large-modes")
 def large_modes(load: Loader) -> Evidence:
     """The relaxed gate passes a code that has lost the side, so rates are those of the full gate."""
-    groups = {modes: cell(load, learner="forecast", modes=modes) for modes in (16, 32, 512)}
+    groups = {modes: cell(load, learner="offset", modes=modes) for modes in (16, 32, 512)}
     counts = {modes: runs.count(lambda record: record["relaxed"]) for modes, runs in groups.items()}
     rates = [groups[modes].passing.mean("rate", at="gap1") for modes in (16, 32)]
     listed = ", ".join(f"{count.fraction} at M = {modes}" for modes, count in counts.items())
@@ -329,4 +329,5 @@ def large_modes(load: Loader) -> Evidence:
         },
         [bits("through M = 32", rates, 2), fails("the relaxed gate at M = 512", counts[512], 3)],
         changes(*groups.values()),
+        attempts=[cell(load, learner="forecast", modes=[16, 32, 512]), groups[512]],
     )

@@ -195,7 +195,7 @@ def fresh_recordings(load: Loader) -> Evidence:
     }
     fickle = {
         "identification": task_a.where(learner="identification"),
-        "512 modes shown": cell(load, learner="forecast", modes=512),
+        "512 modes shown": cell(load, learner="offset", modes=512),
     }
     same = {
         name: runs.count(lambda record: record["sufficient"] == record["sufficient_again"])
