@@ -9,6 +9,7 @@ from bmem.cli import main
 from bmem.runs import load
 from bmem.runs.experiment import book_results, experiment_names, read_experiment
 from bmem.runs.loading import load_grid
+from bmem.runs.records import read_record
 
 BITS, SUCCESS = 0.05, 0.02
 
@@ -56,7 +57,11 @@ def test_grids_are_valid_and_every_committed_record_is_in_one(name):
     assert read_experiment(name).grid("paper")
     assert all(len(cell.seeds) >= 4 for cell in read_experiment(name).grid("book"))
     kinds = load_grid(name, book_results()).by("tuning").values()
-    assert sum(map(len, kinds)) == len(list((book_results() / name).glob("*/*/*.json")))
+    assert sum(map(len, kinds)) == len(list((book_results() / name).glob("book/*/*.json")))
+    planned = [(cell.parameters, seed) for cell in read_experiment(name).grid("paper") for seed in cell.seeds]
+    for path in set((book_results() / name).glob("*/*/*.json")) - set(book_results().glob("*/book/*/*.json")):
+        record = read_record(path)
+        assert record["profile"] == "paper" and (record["parameters"], record["seed"]) in planned
 
 
 def test_a_committed_record_can_be_trained_again(run):

@@ -14,7 +14,7 @@ from bmem.runs.claims import Finding, Loader, rule, simulated
 from bmem.runs.grades import Evidence, Number
 from bmem.runs.memo import remembered
 from bmem.runs.results import NotRun, Runs
-from bmem.runs.rules.acquisition import confirmation, pooled
+from bmem.runs.rules.acquisition import confirmation, pooled, task_informed
 from bmem.runs.rules.exact import listed
 from bmem.tasks import arm
 from bmem.tasks.arm.installation import require_mujoco
@@ -92,6 +92,7 @@ def policies_by_task(load: Loader) -> dict[str, Runs]:
     modes = load("hidden-modes")
     return {
         "A′": pooled(confirmation(load)),
+        "A′ if task-informed": pooled(task_informed(load)),
         "Task A": modes.where(task="task-a", learner="plain"),
         "Readout-2": modes.where(task="readout-2", learner="plain"),
         "Readout-3": modes.where(task="readout-3", learner="informed"),
@@ -101,7 +102,7 @@ def policies_by_task(load: Loader) -> dict[str, Runs]:
 
 @rule("no-leaks")
 def no_leaks(load: Loader) -> Evidence:
-    """No record has the paper's own body probe, which takes a policy's episodes and two classes."""
+    """On A′, which has two classes, the probe of a policy's own episodes is the paper's."""
     text, clean = expert_leaks()
     try:
         leaning = {
