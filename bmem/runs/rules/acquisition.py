@@ -312,7 +312,7 @@ def strict_read_side(load: Loader) -> Evidence:
 @rule("large-modes")
 def large_modes(load: Loader) -> Evidence:
     """The relaxed gate passes a code that has lost the side, so rates are those of the full gate."""
-    groups = {modes: cell(load, learner="offset", modes=modes) for modes in (16, 32, 512)}
+    groups = {modes: cell(load, learner="offset", modes=modes) for modes in (16, 32, 128, 512)}
     counts = {modes: runs.count(lambda record: record["relaxed"]) for modes, runs in groups.items()}
     rates = [groups[modes].passing.mean("rate", at="gap1") for modes in (16, 32)]
     listed = ", ".join(f"{count.fraction} at M = {modes}" for modes, count in counts.items())
