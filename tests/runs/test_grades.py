@@ -21,17 +21,19 @@ PINNED = {
         a2-flagged stochastic-quotient future-sufficiency chain-requirement tmaze-requirement three-histories
         corridor-exact recurrent-rd-bound corridor-rates community-match community-query-surplus
         arm-requirements binner-agreement task-a-flat injected-leak sparse-supervision cheap-teachers
-        pixel-timing""",
+        pixel-timing four-bit-join large-modes""",
     "ordering": """toy-finite-sample toy-carriers rereveal-open-loop corridor-drift cue-corridor tmaze-horizon
-        inverse-insufficient gate-sensitivity fresh-recordings delay-hurts annealing-surplus carrier-cost""",
+        inverse-insufficient gate-sensitivity fresh-recordings delay-hurts annealing-surplus carrier-cost
+        weighing""",
     "changed method": """corridor-controls no-leaks readout2-flat identification-grows separate-carrier
         plain-trajectories pixels""",
     "differs": """toy-recovery toy-interventions stochastic-learning corridor-distance aprime-staircase
-        estimator-controls forecast-acquisition teacher-state codebook-slack four-bit-join strict-read-side
-        rate-fidelity large-modes weighing""",
+        estimator-controls forecast-acquisition teacher-state codebook-slack strict-read-side
+        rate-fidelity""",
 }
 RETRIED = {
-    2: """plain-trajectories fresh-recordings delay-hurts rate-fidelity""",
+    2: """plain-trajectories fresh-recordings delay-hurts rate-fidelity four-bit-join large-modes
+        weighing""",
     3: """toy-interventions corridor-controls community-match aprime-staircase forecast-acquisition
         teacher-state annealing-surplus""",
     4: """sparse-supervision cheap-teachers""",

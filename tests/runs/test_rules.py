@@ -141,7 +141,7 @@ def test_a_learner_that_always_learns_reproduces_no_contrast(claim):
         ("toy-recovery", {"beta": 0.3}, lambda r: False, "matched"),
         ("stochastic-learning", {"network": "authors"}, lambda r: r["parameters"]["beta"] == 0, "matched"),
         ("corridor-distance", {"learner": "scaffold-future"}, lambda r: True, "ordering"),
-        ("four-bit-join", {"classes": 4, "size": 64}, lambda r: r["seed"] == 0, "ordering"),
+        ("four-bit-join", {"classes": 4, "size": 64}, lambda r: r["seed"] == 8, "differs"),
         ("teacher-state", {"learner": "teacher-state"}, lambda r: False, "ordering"),
         (
             "toy-interventions",
@@ -152,8 +152,9 @@ def test_a_learner_that_always_learns_reproduces_no_contrast(claim):
         ("aprime-staircase", {"gap2": 6}, lambda r: True, "matched"),
         ("codebook-slack", {"size": 16}, lambda r: r["seed"] < 2, "ordering"),
         ("strict-read-side", {"learner": "informed", "gap2": 20}, lambda r: True, "ordering"),
-        ("large-modes", {"modes": 32}, lambda r: True, "changed method"),
+        ("large-modes", {"modes": 512}, lambda r: True, "differs"),
         # Each of these fails one cell, which a pool of the others would hide.
+        ("weighing", {"gap1": 20}, lambda r: False, "differs"),
         ("delay-hurts", {"gap1": 2}, lambda r: False, "differs"),
         ("corridor-rates", {"modes": 64}, lambda r: r["seed"] == 0, "differs"),
         ("cue-corridor", {"length": 40}, lambda r: r["seed"] < 6, "differs"),
@@ -174,13 +175,6 @@ def test_the_papers_head_must_beat_the_best_plain_variant_in_each_setting(plain_
         return outcome(record, parameters["learner"] != "plain" or is_strong)
 
     assert evidence("forecast-acquisition", change).grade == grade
-
-
-def test_weighing_needs_the_long_gap_too():
-    def change(parameters, record):
-        return {"sufficient": parameters["learner"] == "informed"}
-
-    assert evidence("weighing", change).grade == "ordering"
 
 
 @pytest.mark.parametrize("claim", ["pixels", "task-a-flat", "readout2-flat", "aprime-staircase"])
