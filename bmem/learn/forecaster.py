@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,8 +34,9 @@ class Forecasts:
 
 
 class _Forecaster(nn.Module):
-    def __init__(self, inputs: int, steps: int, channels: int, width: int) -> None:
+    def __init__(self, encoder: nn.Module, inputs: int, steps: int, channels: int, width: int) -> None:
         super().__init__()
+        self.encoder = encoder
         self.token = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width))
         self.positions = nn.Parameter(0.02 * torch.randn(steps, width))
         self.blocks = nn.ModuleList(
@@ -43,7 +45,8 @@ class _Forecaster(nn.Module):
         )
         self.norm, self.head = nn.LayerNorm(width), nn.Linear(width, steps * channels)
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = torch.cat([self.encoder(observations), previous], dim=2)
         stream, steps = self.token(inputs) + self.positions, inputs.shape[1]
         mask = nn.Transformer.generate_square_subsequent_mask(steps, inputs.device)
         for block in self.blocks:
@@ -63,6 +66,7 @@ def forecast(
     learning_rate: float = 2e-3,
     decay: Schedule | None = (0.5, 1),
     horizon: int | None = None,
+    encoder: Callable[[], nn.Module] = nn.Identity,
     device: str = "cpu",
     threads: int | None = None,
     checkpoints: str | Path | None = None,
@@ -70,7 +74,8 @@ def forecast(
     """Train a causal Transformer on real actions, told of no cue or event, and keep its predictions.
 
     With a `horizon` it learns only that many actions, from the present one on. At 1 it merely imitates.
-    `decay` and `checkpoints` are as in `train`.
+    `encoder` makes a module that turns standardised observations [episode, step, channel] into features, and
+    is trained with the rest. `decay` and `checkpoints` are as in `train`.
     """
     if not isinstance(data, Demonstrations) or data.actions.ndim != 3:
         raise InputError("a forecaster needs Demonstrations with real actions")
@@ -86,21 +91,23 @@ def forecast(
         np.where(data.running[..., None], space.standardise(values), 0)
         for values, space in ((data.observations, observing), (data.actions, acting))
     )
-    previous = np.pad(done, ((0, 0), (1, 0), (0, 0)))[:, :-1]
-    inputs, actions, running = (
+    observations, previous, actions, running = (
         torch.as_tensor(array, dtype=torch.float32, device=target)
-        for array in (np.concatenate([seen, previous], axis=2), done, data.running)
+        for array in (seen, np.pad(done, ((0, 0), (1, 0), (0, 0)))[:, :-1], done, data.running)
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        model = _Forecaster(inputs.shape[2], steps, channels, width).to(target)
+        front = encoder().to(target)
+        features = front(observations[:1]).shape[2]
+        model = _Forecaster(front, features + channels, steps, channels, width).to(target)
     optimiser, stream = torch.optim.Adam(model.parameters(), fused=True), np.random.default_rng(seed)
     ahead = torch.ones(steps, steps, device=target).triu().tril(horizon - 1)
-    checkpoint = Checkpoint(checkpoints, data, seed, updates, batch, width, learning_rate, decay, horizon)
+    options = updates, batch, width, learning_rate, decay, horizon
+    checkpoint = Checkpoint(checkpoints, data, seed, options, encoder)
     with using_threads(threads, batch * steps, width):
         for update in range(_resume(checkpoint, model, optimiser, stream), updates):
             rows = torch.as_tensor(stream.integers(episodes, size=batch))
-            errors = (model(inputs[rows])[0] - actions[rows, None]).square().sum(-1)
+            errors = (model(observations[rows], previous[rows])[0] - actions[rows, None]).square().sum(-1)
             weights = ahead * running[rows, None]
             optimiser.zero_grad()
             ((errors * weights).sum() / weights.sum()).backward()
@@ -113,9 +120,8 @@ def forecast(
                     model.state_dict() | tensors, done=update + 1, stream=stream.bit_generator.state
                 )
         with torch.no_grad():
-            predicted, states = (
-                torch.cat(parts).cpu().numpy() for parts in zip(*map(model, inputs.split(64)), strict=True)
-            )
+            outputs = map(model, observations.split(64), previous.split(64))
+            predicted, states = (torch.cat(parts).cpu().numpy() for parts in zip(*outputs, strict=True))
     scale, mean = np.array([acting.scale, acting.mean], np.float32)
     return Forecasts(predicted * scale + mean, states)
 

@@ -24,10 +24,11 @@ def frame_probes() -> tuple[Leak, Leak]:
 
 @rule("pixels")
 def pixels(load: Loader) -> Evidence:
-    taught, plain = (load("pixels").where(learner=name) for name in ("forecast", "plain"))
+    frozen, quick = (load("pixels").where(recipe=name) for name in ("frozen", None))
+    taught, plain = (frozen.where(learner=name) for name in ("forecast", "plain"))
     strict = taught.mean("strict_success")
     return Evidence(
-        f"Through a frozen encoder: {taught.count().fraction} sufficient and success "
+        f"With the encoder trained along: {taught.count().fraction} sufficient and success "
         f"{taught.mean('success'):.2f} (strictly {strict:.2f}), against {plain.count().fraction} and "
         f"{plain.mean('success'):.2f} ({plain.mean('strict_success'):.2f})",
         {
@@ -42,6 +43,7 @@ def pixels(load: Loader) -> Evidence:
             success("without", plain.mean("success"), 0.08),
         ],
         changes(taught, plain),
+        attempts=[quick.where(learner="forecast"), frozen],
     )
 
 
