@@ -24,11 +24,11 @@ PINNED = {
         pixel-timing four-bit-join large-modes""",
     "ordering": """toy-finite-sample toy-carriers rereveal-open-loop corridor-drift cue-corridor tmaze-horizon
         inverse-insufficient gate-sensitivity fresh-recordings delay-hurts annealing-surplus carrier-cost
-        weighing""",
+        weighing codebook-slack""",
     "changed method": """corridor-controls no-leaks readout2-flat identification-grows separate-carrier
         plain-trajectories pixels""",
     "differs": """toy-recovery toy-interventions stochastic-learning corridor-distance aprime-staircase
-        estimator-controls forecast-acquisition teacher-state codebook-slack strict-read-side
+        estimator-controls forecast-acquisition teacher-state strict-read-side
         rate-fidelity""",
 }
 RETRIED = {
