@@ -212,7 +212,8 @@ def teacher_state(load: Loader) -> Evidence:
 
 @rule("codebook-slack")
 def codebook_slack(load: Loader) -> Evidence:
-    runs = load("hidden-modes").where(task="readout-3", learner="informed", size=[8, 16, 24])
+    every = load("hidden-modes").where(task="readout-3", learner="informed", size=[8, 16, 24])
+    runs = confirming(every)
     small, middle, large = (runs.where(size=size).count() for size in (8, 16, 24))
     rates = [
         group.passing.mean("rate", at="gap1") for group in runs.by("size").values() if len(group.passing)
@@ -232,6 +233,7 @@ def codebook_slack(load: Loader) -> Evidence:
             bits("in the first gap", rates, (2.99, 3.17)),
         ],
         changes(runs),
+        attempts=[earlier(every), runs],
     )
 
 
