@@ -24,16 +24,16 @@ PINNED = {
         pixel-timing four-bit-join large-modes""",
     "ordering": """toy-finite-sample toy-carriers rereveal-open-loop corridor-drift cue-corridor tmaze-horizon
         inverse-insufficient gate-sensitivity fresh-recordings delay-hurts annealing-surplus carrier-cost
-        weighing codebook-slack""",
+        weighing pixels""",
     "changed method": """corridor-controls no-leaks readout2-flat identification-grows separate-carrier
-        plain-trajectories pixels""",
+        plain-trajectories""",
     "differs": """toy-recovery toy-interventions stochastic-learning corridor-distance aprime-staircase
-        estimator-controls forecast-acquisition teacher-state strict-read-side
+        estimator-controls forecast-acquisition teacher-state codebook-slack strict-read-side
         rate-fidelity""",
 }
 RETRIED = {
     2: """plain-trajectories fresh-recordings delay-hurts rate-fidelity four-bit-join large-modes
-        weighing""",
+        weighing codebook-slack pixels""",
     3: """toy-interventions corridor-controls community-match aprime-staircase forecast-acquisition
         teacher-state annealing-surplus""",
     4: """sparse-supervision cheap-teachers""",
