@@ -87,7 +87,7 @@ CHAPTERS = {
     },
     "54-pixels": {
         "pixel-timing": "A picture taken after the action leaks the cue",
-        "pixels": "Forecasts find the memory from pixels",
+        "pixels": "From pixels, only forecasts find the memory",
     },
     "55-weighing": {"weighing": "A weighed mass is remembered, yet the task still fails"},
     "56-costs": {"carrier-cost": "Attention's storage grows with the history, and a code's does not"},

@@ -24,12 +24,12 @@ PINNED = {
         pixel-timing four-bit-join large-modes""",
     "ordering": """toy-finite-sample toy-carriers rereveal-open-loop corridor-drift cue-corridor tmaze-horizon
         inverse-insufficient gate-sensitivity fresh-recordings delay-hurts annealing-surplus carrier-cost
-        weighing pixels""",
+        weighing""",
     "changed method": """corridor-controls no-leaks readout2-flat identification-grows separate-carrier
         plain-trajectories""",
     "differs": """toy-recovery toy-interventions stochastic-learning corridor-distance aprime-staircase
         estimator-controls forecast-acquisition teacher-state codebook-slack strict-read-side
-        rate-fidelity""",
+        rate-fidelity pixels""",
 }
 RETRIED = {
     2: """plain-trajectories fresh-recordings delay-hurts rate-fidelity four-bit-join large-modes

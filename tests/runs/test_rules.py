@@ -152,6 +152,7 @@ def test_a_learner_that_always_learns_reproduces_no_contrast(claim):
         ("aprime-staircase", {"gap2": 6}, lambda r: True, "matched"),
         ("codebook-slack", {"size": 16}, lambda r: r["seed"] < 13, "matched"),
         ("strict-read-side", {"learner": "informed", "gap2": 20}, lambda r: True, "ordering"),
+        ("pixels", {"learner": "plain"}, lambda r: False, "ordering"),
         ("large-modes", {"modes": 512}, lambda r: True, "differs"),
         # Each of these fails one cell, which a pool of the others would hide.
         ("weighing", {"gap1": 20}, lambda r: False, "differs"),
@@ -177,7 +178,14 @@ def test_the_papers_head_must_beat_the_best_plain_variant_in_each_setting(plain_
     assert evidence("forecast-acquisition", change).grade == grade
 
 
-@pytest.mark.parametrize("claim", ["pixels", "task-a-flat", "readout2-flat", "aprime-staircase"])
+def test_pixels_earn_nothing_from_the_wrong_side():
+    def change(parameters, record):
+        return outcome(record, parameters["learner"] != "plain") | {"strict_success": 0.25}
+
+    assert evidence("pixels", change).grade == "differs"
+
+
+@pytest.mark.parametrize("claim", ["task-a-flat", "readout2-flat", "aprime-staircase"])
 def test_success_from_the_wrong_side_earns_nothing(claim):
     assert evidence(claim, lambda parameters, record: {"strict_success": 0.25}).grade == "differs"
 
