@@ -22,18 +22,18 @@ PINNED = {
         corridor-exact recurrent-rd-bound corridor-rates community-match community-query-surplus
         arm-requirements binner-agreement task-a-flat injected-leak sparse-supervision cheap-teachers
         pixel-timing four-bit-join large-modes""",
-    "ordering": """toy-finite-sample toy-carriers rereveal-open-loop corridor-drift cue-corridor tmaze-horizon
+    "ordering": """toy-finite-sample toy-carriers rereveal-open-loop cue-corridor tmaze-horizon
         inverse-insufficient gate-sensitivity fresh-recordings delay-hurts annealing-surplus carrier-cost
         weighing""",
     "changed method": """corridor-controls no-leaks readout2-flat identification-grows separate-carrier
         plain-trajectories""",
     "differs": """toy-recovery toy-interventions stochastic-learning corridor-distance aprime-staircase
         estimator-controls forecast-acquisition teacher-state codebook-slack strict-read-side
-        rate-fidelity pixels""",
+        rate-fidelity pixels corridor-drift""",
 }
 RETRIED = {
     2: """plain-trajectories fresh-recordings delay-hurts rate-fidelity four-bit-join large-modes
-        weighing codebook-slack pixels""",
+        weighing codebook-slack pixels corridor-distance""",
     3: """toy-interventions corridor-controls community-match aprime-staircase forecast-acquisition
         teacher-state annealing-surplus""",
     4: """sparse-supervision cheap-teachers""",

@@ -38,10 +38,11 @@ def corridor_rates(load: Loader) -> Evidence:
 
 @rule("corridor-distance")
 def corridor_distance(load: Loader) -> Evidence:
-    plain = corridor(load("corridor"), gap2=[1, 6, 10, 20])
+    plain = confirming(corridor(load("corridor"), gap2=[1, 10, 20]))
     slope = log_odds_slope([r["parameters"]["gap2"] for r in plain], [r["sufficient"] for r in plain])
     short, long = plain.where(gap2=1).count(), plain.where(gap2=20).count()
-    scaffold = corridor(load("corridor"), gap2=20, learner="scaffold-future").count()
+    scaffolded = corridor(load("corridor"), gap2=20, learner="scaffold-future")
+    scaffold = confirming(scaffolded).count()
     return Evidence(
         f"Plain learning goes from {short.fraction} to {long.fraction} ({slope:+.2f} per step); "
         f"the scaffold passes {scaffold.fraction} at the longest distance",
@@ -50,6 +51,7 @@ def corridor_distance(load: Loader) -> Evidence:
             "the scaffold beats it at the longest": scaffold.works and scaffold.beats(long),
         },
         [near("the slope", slope, -0.11, 0.05), passes("the scaffold", scaffold, 8)],
+        attempts=[earlier(scaffolded), confirming(scaffolded)],
     )
 
 
