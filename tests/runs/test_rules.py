@@ -140,7 +140,7 @@ def test_a_learner_that_always_learns_reproduces_no_contrast(claim):
     [
         ("toy-recovery", {"beta": 0.3}, lambda r: False, "matched"),
         ("stochastic-learning", {"network": "authors"}, lambda r: r["parameters"]["beta"] == 0, "matched"),
-        ("corridor-distance", {"learner": "scaffold-future"}, lambda r: True, "ordering"),
+        ("corridor-distance", {"learner": "scaffold-future"}, lambda r: True, "matched"),
         ("four-bit-join", {"classes": 4, "size": 64}, lambda r: r["seed"] == 8, "differs"),
         ("teacher-state", {"learner": "teacher-state"}, lambda r: False, "ordering"),
         (
