@@ -194,4 +194,4 @@ def test_a_changed_method_is_read_from_the_records():
     def with_the_papers_head(parameters, record):
         return {"settings": record["settings"] | {"binary": False}}
 
-    assert evidence("separate-carrier", with_the_papers_head).grade == "matched"
+    assert evidence("separate-carrier", with_the_papers_head).grade == "ordering"
